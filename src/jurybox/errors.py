@@ -1,0 +1,53 @@
+"""The two kinds of failure: input that the user must mend, and a call that gave no result."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import StrEnum
+
+
+class JuryboxError(ValueError):
+    """Bad input. The message names the cause and the fix."""
+
+
+class Cause(StrEnum):
+    """Why a call gave no result."""
+
+    UNREACHABLE = "unreachable"
+    CONNECTION = "connection"
+    TIMEOUT = "timeout"
+    THROTTLED = "throttled"
+    SERVER = "server"
+    KEY = "key"
+    QUOTA = "quota"
+    NOT_FOUND = "not_found"
+    REJECTED = "rejected"
+    TOO_LONG = "too_long"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    FILTERED = "filtered"
+    UNREADABLE = "unreadable"
+    EMPTY = "empty"
+    EXCEPTION = "exception"
+    NO_EVIDENCE = "no_evidence"
+    LANGUAGE = "language"
+
+
+class CallError(Exception):
+    """One answer or verdict failed. It is stored as an error, never as a score."""
+
+    def __init__(self, cause: Cause, message: str, *, raw: str | None = None, retry_after: float | None = None):
+        super().__init__(message)
+        self.cause = cause
+        self.raw = raw
+        self.retry_after = retry_after
+
+
+class Stopped(Exception):
+    """A call was not made, because its endpoint has stopped. The row stays missing, for a resume."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists them all."""
+    known = list(choices)
+    close = get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."

@@ -1,0 +1,115 @@
+"""Write files whole or not at all, and tables that open properly in a spreadsheet."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from jurybox.errors import JuryboxError
+
+Cell = str | int | float | None
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_EXCEL_CELL = 32_767
+_EXCEL_ROWS = 1_048_576
+_WIDE_TEXT = 40
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` only when the block succeeds."""
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise JuryboxError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write_text(path: Path, pieces: Iterable[str]) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(pieces)
+
+
+def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    # Some readers take these three characters for line ends.
+    breaks = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029"}
+    write_text(path, (json.dumps(record, ensure_ascii=False).translate(breaks) + "\n" for record in records))
+
+
+def write_table(
+    path: Path,
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, Cell]],
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Write CSV or XLSX, by the path's suffix. In XLSX, a column in `choices` gets a drop-down list."""
+    lines = ([row.get(column) for column in columns] for row in rows)
+    with replacing(path) as partial:
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(partial, columns, lines, choices or {})
+        else:
+            _write_csv(partial, columns, lines)
+
+
+def _write_csv(path: Path, columns: Sequence[str], lines: Iterable[Sequence[Cell]]) -> None:
+    # Excel needs the byte-order mark to read UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_guard, columns))
+        writer.writerows(map(_guard, line) for line in lines)
+
+
+def _guard(cell: Cell) -> Cell:
+    """An apostrophe keeps a spreadsheet from running text as a formula. `read_table` takes it off again."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _write_workbook(
+    path: Path, columns: Sequence[str], lines: Iterable[Sequence[Cell]], choices: Mapping[str, Sequence[str]]
+) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+        bold = book.add_format({"bold": True, "bottom": 1})
+        widths = [len(column) for column in columns]
+        for position, column in enumerate(columns):
+            sheet.write_string(0, position, column, bold)
+        number = 0
+        for number, line in enumerate(lines, start=1):
+            if number >= _EXCEL_ROWS:
+                raise JuryboxError(f"A workbook holds at most {_EXCEL_ROWS:,} rows. Write a .csv file instead.")
+            for position, cell in enumerate(line):
+                if isinstance(cell, str) and len(cell) > _EXCEL_CELL:
+                    raise JuryboxError(
+                        f"Row {number + 1} has {len(cell):,} characters under `{columns[position]}`, and a workbook's "
+                        f"cell holds {_EXCEL_CELL:,}. Write a .csv file instead, which keeps it whole."
+                    )
+                if cell not in (None, ""):
+                    (sheet.write_string if isinstance(cell, str) else sheet.write_number)(
+                        number, position, cell, wrapped
+                    )
+                    widths[position] = max(widths[position], len(str(cell)))
+        for position, column in enumerate(columns):
+            width = max(widths[position], *map(len, choices.get(column, [""])))
+            sheet.set_column(position, position, 60 if width > _WIDE_TEXT else width + 4)
+            if column in choices and number and _fits_drop_down(choices[column]):
+                sheet.data_validation(
+                    1, position, number, position, {"validate": "list", "source": list(choices[column])}
+                )
+        sheet.freeze_panes(1, 0)
+
+
+def _fits_drop_down(options: Sequence[str]) -> bool:
+    """Excel keeps the list as one quoted, comma-separated string of at most 255 characters."""
+    return len(",".join(options)) <= 255 and not any(re.search('[,"]', option) for option in options)

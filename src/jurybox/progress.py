@@ -1,0 +1,11 @@
+"""How long work tells a front door where it stands."""
+
+
+class Progress:
+    """Shows nothing. A front door overrides both methods."""
+
+    def start(self, step: str, total: int | None = None) -> None:
+        """A step begins, with `total` units of work if that is known."""
+
+    def advance(self, step: str, amount: int = 1) -> None:
+        """Some of a step's work is done."""

@@ -1,0 +1,41 @@
+"""Small operations on text that every layer needs."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from typing import Any
+
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def digest(*parts: Any) -> str:
+    """A stable 128-bit hash of JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def fold(text: str) -> str:
+    """The form in which names and labels are compared: no case, stray space or invisible character."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
+
+
+def storable(text: str) -> str:
+    """Replace NUL and lone surrogates, which JSON can carry and databases cannot."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, nothing as an empty string, and any other value as JSON."""
+    if value is None:
+        return ""
+    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+
+
+def shorten(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
