@@ -1,0 +1,56 @@
+"""Find the passages nearest to a text, by its words and by its meaning."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import bm25s
+import numpy as np
+from numpy.typing import NDArray
+
+from jurybox.knowledge.passages import Passage
+from jurybox.knowledge.terms import terms
+
+Vectors = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A unit vector for each passage, and the function that made them."""
+
+    vectors: Vectors
+    embed: Callable[[str], Vectors]
+
+
+class Index:
+    """BM25, joined with embeddings when they are given. Safe to search from several threads."""
+
+    def __init__(self, passages: Sequence[Passage], embedded: Embedded | None = None) -> None:
+        self.passages = passages
+        self._embedded = embedded
+        self._bm25 = bm25s.BM25()
+        if passages:
+            # The placeholder keeps a passage with no words from emptying the vocabulary.
+            self._bm25.index([terms(passage.titled) or ["-"] for passage in passages], show_progress=False)
+
+    def search(self, text: str, limit: int) -> list[Passage]:
+        """The best passages first. A text that several documents repeat is returned once."""
+        if not self.passages:
+            return []
+        words = terms(text)
+        scores = _standard(self._bm25.get_scores(words)) if words else np.zeros(len(self.passages), np.float32)
+        if self._embedded:
+            scores = scores + _standard(self._embedded.vectors @ self._embedded.embed(text))
+        found: dict[str, Passage] = {}
+        for position in np.argsort(-scores, kind="stable"):
+            passage = self.passages[position]
+            found.setdefault(passage.titled, passage)
+            if len(found) == limit:
+                break
+        return list(found.values())
+
+
+def _standard(scores: Vectors) -> Vectors:
+    """Scores from 0 to 1, so that the two kinds weigh the same."""
+    low, high = scores.min(), scores.max()
+    scaled: Vectors = (scores - low) / ((high - low) or 1)
+    return scaled
