@@ -1,0 +1,1 @@
+"""Limits, retries and spending, shared by every call that leaves the process."""

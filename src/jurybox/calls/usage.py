@@ -1,0 +1,15 @@
+"""What calls to models have used."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars, or None once any call's price is unknown."""
+
+    def add_cost(self, cost: float | None) -> None:
+        self.cost = None if cost is None or self.cost is None else self.cost + cost

@@ -1,0 +1,1 @@
+"""Judges: each gives a verdict on one answer for one rubric."""

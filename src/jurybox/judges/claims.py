@@ -1,0 +1,100 @@
+"""An answer's claims, and the evidence for each."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from jurybox.files.documents import text_blocks
+from jurybox.knowledge.index import Index
+from jurybox.knowledge.passages import Origin, Passage, pack
+from jurybox.knowledge.sentences import sentence_spans
+from jurybox.knowledge.terms import terms
+
+PASSAGES_A_CLAIM = 3
+_LONGEST_CLAIM = 500
+_CHARACTERS_A_CLAIM = 1_300
+_LEAST_CHARACTERS = 7_000
+_FEW_TERMS = 4
+
+
+@dataclass(frozen=True)
+class Claim:
+    start: int
+    end: int
+    passages: list[int]
+    """Positions in the evidence, best first within each origin."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that judges and reviewers are shown to check one answer. It does not depend on any verdict."""
+
+    claims: list[Claim]
+    passages: list[Passage]
+
+    def of(self, claim: Claim) -> list[Passage]:
+        return [self.passages[position] for position in claim.passages]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Evidence":
+        return cls([Claim(**claim) for claim in data["claims"]], [Passage(**passage) for passage in data["passages"]])
+
+
+def gather_evidence(
+    question: str, output: str, context: Sequence[str], reference: str | None, knowledge: Index
+) -> Evidence:
+    """Split the answer into claims, and retrieve for each from the reference, the knowledge and the context.
+
+    The evidence's length depends on the number of claims, never on the size of the knowledge base.
+    """
+    spans = sentence_spans(output, _LONGEST_CLAIM)
+    references, contexts = _index([reference or ""], "reference"), _index(context, "context")
+    rankings = [
+        [
+            index.search(_query(question, output[start:end]), PASSAGES_A_CLAIM)
+            for index in (references, knowledge, contexts)
+        ]
+        for start, end in spans
+    ]
+    # Every claim gets its best passages before any gets its second. What room is left shows the rest of the
+    # reference and context, since a claim may sum up several parts of them.
+    by_rank = [
+        [ranking[rank] for claim in rankings for ranking in claim if rank < len(ranking)]
+        for rank in range(PASSAGES_A_CLAIM)
+    ]
+    chosen = dict.fromkeys(by_rank[0])
+    room = max(_LEAST_CHARACTERS, _CHARACTERS_A_CLAIM * len(spans)) - sum(map(_size, chosen))
+    for passage in (*(passage for rank in by_rank[1:] for passage in rank), *references.passages, *contexts.passages):
+        if passage not in chosen and _size(passage) <= room:
+            chosen[passage] = None
+            room -= _size(passage)
+
+    in_order = [
+        *references.passages,
+        *(passage for passage in chosen if passage.origin == "knowledge"),
+        *contexts.passages,
+    ]
+    positions = {
+        passage: position for position, passage in enumerate(dict.fromkeys(filter(chosen.__contains__, in_order)))
+    }
+    claims = [
+        Claim(start, end, [positions[passage] for ranking in claim for passage in ranking if passage in positions])
+        for (start, end), claim in zip(spans, rankings, strict=True)
+    ]
+    return Evidence(claims, list(positions))
+
+
+def _index(texts: Sequence[str], origin: Origin) -> Index:
+    return Index([passage for text in texts for passage in pack(text_blocks(text), origin, origin)])
+
+
+def _query(question: str, claim: str) -> str:
+    """A claim as short as "It is $40." takes its subject from the question."""
+    return f"{question[:_LONGEST_CLAIM]} {claim}" if len(terms(claim)) <= _FEW_TERMS else claim
+
+
+def _size(passage: Passage) -> int:
+    return len(passage.text) + len(passage.place)

@@ -1,0 +1,187 @@
+"""Cases, and how a table's columns become them."""
+
+import ast
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from jurybox.errors import JuryboxError
+from jurybox.files.tables import Row, Table, read_table
+from jurybox.text import as_text, digest, fold
+
+MAX_TEXT = 500_000
+TAG_PREFIX = "tag: "
+_NAMES = {
+    "input": ("input", "question", "prompt", "query", "user input", "inputs", "questions", "prompts"),
+    "id": ("id", "case", "case id"),
+    "output": ("output", "answer", "response", "actual output", "completion", "outputs", "answers", "responses"),
+    "context": ("context", "contexts", "retrieved context", "retrieved contexts", "retrieval context"),
+    "reference": ("reference", "reference answer", "expected", "expected output", "expected answer", "ground truth"),
+    "history": ("history", "chat history"),
+    "group": ("group",),
+    "repeat": ("repeat",),
+}
+_ROLES: dict[str, Literal["user", "assistant", "system"]] = {
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "bot": "assistant",
+    "model": "assistant",
+    "system": "system",
+}
+_EXPORT_COLUMNS = {"case", "repeat", "rubric", "verdict"}
+
+
+class Turn(TypedDict):
+    role: Literal["user", "assistant", "system"]
+    content: str
+
+
+class Recorded(TypedDict):
+    """An output that came with its case."""
+
+    output: str
+    context: list[str]
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    input: str
+    history: list[Turn] = field(default_factory=list)
+    reference: str | None = None
+    group: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    recorded: list[Recorded] = field(default_factory=list)
+    """One for each repeat."""
+
+    @property
+    def version(self) -> str:
+        return digest(self.input, self.history, self.reference)
+
+    def rank(self, seed: int) -> str:
+        """The case's place in the random order that samples are drawn in."""
+        return digest("rank", seed, self.id)
+
+
+def read_cases(path: Path) -> list[Case]:
+    table = read_table(path, lambda keys: not keys.isdisjoint(_NAMES["input"]), "a column named `input` or `question`")
+    if not table.rows:
+        raise JuryboxError(f"{table.name} has a header but no cases.")
+    columns = _fields(table)
+    exported = table.columns.keys() >= _EXPORT_COLUMNS
+    tags = {
+        key: name.removeprefix(TAG_PREFIX)
+        for key, name in table.columns.items()
+        if key not in columns.values() and (not exported or key.startswith(TAG_PREFIX))
+    }
+    rows = [row for row in table.rows if not exported or row.cells.get("set", "main") == "main"]
+    cases = [_case(row, columns, tags, f"{table.name}, {row.place}") for row in rows]
+    if "repeat" in columns:
+        return _join_repeats(table.name, rows, cases)
+    return _with_ids(table.name, rows, cases)
+
+
+def _fields(table: Table) -> dict[str, str]:
+    """Each field's column. The field's own name wins over its synonyms, and two synonyms are ambiguous."""
+    columns = {}
+    for name, synonyms in _NAMES.items():
+        found = [name] if name in table.columns else [key for key in synonyms if key in table.columns]
+        if len(found) > 1:
+            listed = " and ".join(f"`{table.columns[key]}`" for key in found)
+            raise JuryboxError(f"{table.name} has the columns {listed}. Rename the one to use to `{name}`.")
+        if found:
+            columns[name] = found[0]
+    return columns
+
+
+def _case(row: Row, columns: dict[str, str], tags: dict[str, str], place: str) -> Case:
+    cells = {name: row.cells.get(key) for name, key in columns.items()}
+    texts = {name: as_text(value) for name, value in cells.items()}
+    for name, text in texts.items():
+        if len(text) > MAX_TEXT:
+            raise JuryboxError(f"{place}: `{name}` is over the limit of {MAX_TEXT:,} characters.")
+    if not texts["input"] and not texts.get("output"):
+        raise JuryboxError(f"{place} has no input. Fill it in, or delete the row.")
+    recorded = Recorded(output=texts.get("output", ""), context=context_texts(_nested(cells.get("context"))))
+    return Case(
+        id=texts.get("id", ""),
+        input=texts["input"],
+        history=_history(_nested(cells.get("history")), place),
+        reference=texts.get("reference") or None,
+        group=texts.get("group") or None,
+        tags={name: as_text(row.cells[key]) for key, name in tags.items() if key in row.cells},
+        recorded=[recorded] if "output" in columns or "context" in columns else [],
+    )
+
+
+def context_texts(value: Any) -> list[str]:
+    """Retrieved context as a list of texts, whether it came as one text or as a list."""
+    texts = map(as_text, value if isinstance(value, list | tuple) else [value])
+    return [text for text in texts if text.strip()]
+
+
+def _nested(value: Any) -> Any:
+    """A list in a cell: JSON, or as pandas writes it."""
+    if isinstance(value, str) and value.startswith("["):
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                return parse(value)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+    return value
+
+
+def _history(value: Any, place: str) -> list[Turn]:
+    turns: list[Turn] = []
+    for turn in value if isinstance(value, list) else [] if value is None else [value]:
+        role = _ROLES.get(fold(as_text(turn.get("role")))) if isinstance(turn, dict) else None
+        if role is None or "content" not in turn:
+            raise JuryboxError(
+                f"{place}: `history` must be a JSON list of turns, such as "
+                '[{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}].'
+            )
+        turns.append(Turn(role=role, content=as_text(turn["content"])))
+    return turns
+
+
+def _default_id(case: Case) -> str:
+    # The letter keeps a spreadsheet from reading the id as a number.
+    return "c" + digest(case.input, case.history)[:10]
+
+
+def _with_ids(name: str, rows: list[Row], cases: list[Case]) -> list[Case]:
+    """Rows with no id are named by their content. The same input again is a further case, not a mistake."""
+    places: dict[str, str] = {}
+    seen: Counter[str] = Counter()
+    named = []
+    for row, case in zip(rows, cases, strict=True):
+        if not case.id:
+            default = _default_id(case)
+            seen[default] += 1
+            case = replace(case, id=default if seen[default] == 1 else f"{default}-{seen[default]}")
+        if case.id in places:
+            raise JuryboxError(f"{name}: {places[case.id]} and {row.place} have the id `{case.id}`. Give each its own.")
+        places[case.id] = row.place
+        named.append(case)
+    return named
+
+
+def _join_repeats(name: str, rows: list[Row], cases: list[Case]) -> list[Case]:
+    """Rows of one case are its repeats. An export holds each of them once for every rubric."""
+    joined: dict[str, tuple[Case, dict[int, list[Recorded]]]] = {}
+    for row, case in zip(rows, cases, strict=True):
+        repeat = as_text(row.cells.get("repeat", 1))
+        if not repeat.isdecimal():
+            raise JuryboxError(f"{name}, {row.place}: `repeat` must be a whole number. If it is a tag, rename it.")
+        key = case.id or _default_id(case)
+        first, outputs = joined.setdefault(key, (case, {}))
+        if first.version != case.version or outputs.setdefault(int(repeat), case.recorded) != case.recorded:
+            raise JuryboxError(f"{name}, {row.place} differs from an earlier row for the case `{key}`.")
+    return [
+        replace(first, id=key, recorded=[output for repeat in sorted(outputs) for output in outputs[repeat]])
+        for key, (first, outputs) in joined.items()
+    ]

@@ -1,0 +1,55 @@
+"""What targets and judges produce, as the store keeps it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from jurybox.errors import Cause
+
+ClaimLabel = Literal["supported", "contradicted", "unsupported", "common sense", "not a claim"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    message: str
+    raw: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Answer:
+    output: str
+    context: list[str] = field(default_factory=list)
+    latency: float | None = None
+    """Seconds that the successful call took. A recorded output has none."""
+
+
+@dataclass(frozen=True)
+class ClaimVerdict:
+    start: int
+    end: int
+    label: ClaimLabel
+    score: float
+    """From 0 to 1, higher is better."""
+    reason: str = ""
+    quote: str | None = None
+    passage: int | None = None
+    """The position in the evidence of the passage that holds the quote."""
+    quote_dropped: bool = False
+    """The judge gave a quote that is not in the evidence."""
+
+    @property
+    def fails(self) -> bool:
+        return self.label in ("contradicted", "unsupported")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    value: str | float
+    """One of the rubric's labels, or a rating on its scale."""
+    reason: str
+    probability: float | None = None
+    """A built-in judge's probability that the answer passes."""
+    claims: list[ClaimVerdict] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Targets: the ways to call the application under test."""
