@@ -1,0 +1,30 @@
+name: tumblewick-help-desk
+
+# What the application does, and who it is for.
+about: Answers residents' questions about the services of Tumblewick Town Council, a fictional council.
+audience: Residents of all ages who want a short, correct answer about a fee, a deadline or a rule.
+
+# The documents that answers must agree with.
+knowledge: [docs/]
+
+# One question a row. The topic column is a tag to slice the results by.
+cases: cases.csv
+
+# The application under test.
+target:
+  # Jurybox starts the app on a free port for the run.
+  start: ["{{python}}", app.py, "{{port}}"]
+  url: "http://127.0.0.1:{{port}}/chat"
+  body:
+    message: "{{input}}"
+  # Where the reply holds the answer, and the passages that the app retrieved (JMESPath).
+  output: reply.text
+  context: "reply.sources[].text"
+
+# Both judges run on this machine and need no key.
+judges:
+  nli: builtin:nli  # a small entailment model, downloaded on first use
+  overlap: builtin:overlap  # compares words, numbers and names
+
+# An answer is Inaccurate if any of its claims is contradicted or unsupported.
+rubrics: [accuracy]
