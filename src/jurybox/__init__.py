@@ -1,0 +1,24 @@
+"""Evaluate an AI application with a jury of model judges, and get a score you can defend."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from jurybox.errors import JuryboxError
+
+if TYPE_CHECKING:
+    from jurybox.workflow.running import run
+
+__all__ = ["JuryboxError", "run"]
+
+# Imported on use, so that the command starts quickly.
+_HOMES = {"run": "workflow.running"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jurybox' has no attribute {name!r}")
+    return getattr(import_module(f"jurybox.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

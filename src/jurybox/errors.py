@@ -28,8 +28,8 @@ class Cause(StrEnum):
     UNREADABLE = "unreadable"
     EMPTY = "empty"
     EXCEPTION = "exception"
-    NO_EVIDENCE = "no_evidence"
     LANGUAGE = "language"
+    STOPPED = "stopped"
 
 
 class CallError(Exception):

@@ -39,3 +39,11 @@ def shorten(text: str, length: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    text = f"{share:.0%}"
+    if text == "100%" and share < 1 - 1e-9:
+        return f"{min(share, 0.999):.1%}"
+    return f"{max(share, 0.001):.1%}" if text == "0%" and share > 1e-9 else text

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from jurybox.errors import JuryboxError
 from jurybox.files.tables import Row, Table, read_table
-from jurybox.text import as_text, digest, fold
+from jurybox.text import as_text, digest, fold, storable
 
 MAX_TEXT = 500_000
 TAG_PREFIX = "tag: "
@@ -76,7 +76,7 @@ def read_cases(path: Path) -> list[Case]:
     tags = {
         key: name.removeprefix(TAG_PREFIX)
         for key, name in table.columns.items()
-        if key not in columns.values() and (not exported or key.startswith(TAG_PREFIX))
+        if key not in columns.values() and (not exported or key == "tags" or key.startswith(TAG_PREFIX))
     }
     rows = [row for row in table.rows if not exported or row.cells.get("set", "main") == "main"]
     cases = [_case(row, columns, tags, f"{table.name}, {row.place}") for row in rows]
@@ -113,9 +113,16 @@ def _case(row: Row, columns: dict[str, str], tags: dict[str, str], place: str) -
         history=_history(_nested(cells.get("history")), place),
         reference=texts.get("reference") or None,
         group=texts.get("group") or None,
-        tags={name: as_text(row.cells[key]) for key, name in tags.items() if key in row.cells},
+        tags=_tags(row, tags),
         recorded=[recorded] if "output" in columns or "context" in columns else [],
     )
+
+
+def _tags(row: Row, columns: dict[str, str]) -> dict[str, str]:
+    tags = {name: row.cells[key] for key, name in columns.items() if key in row.cells}
+    if isinstance(tags.get("tags"), dict):
+        tags |= tags.pop("tags")
+    return {storable(name): as_text(value) for name, value in tags.items()}
 
 
 def context_texts(value: Any) -> list[str]:

@@ -1,0 +1,85 @@
+"""Retry what a retry can mend, and stop at what it cannot."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import count
+from typing import TypeVar
+
+from jurybox.calls.limiter import Limiter
+from jurybox.errors import CallError, Cause, Stopped
+from jurybox.spec.base import Limits
+
+T = TypeVar("T")
+
+_PASSING = {Cause.UNREACHABLE, Cause.CONNECTION, Cause.TIMEOUT, Cause.THROTTLED, Cause.SERVER}
+_LASTING = {Cause.KEY, Cause.QUOTA, Cause.NOT_FOUND, Cause.UNREACHABLE}
+_FIRST_WAIT = 0.5
+_LONGEST_BACKOFF = 30
+_LONGEST_PAUSE = 300
+
+
+class Caller:
+    """Makes the calls of one judge or target."""
+
+    def __init__(self, limits: Limits, limiter: Limiter) -> None:
+        self._limits = limits
+        self._limiter = limiter
+        self.halted: CallError | None = None
+
+    async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """The attempt's result. Raises `CallError` when it fails for good, and `Stopped` once this caller has."""
+        # The slot is held while backing off, so that an outage does not draw in every waiting row.
+        async with self._limiter.slots:
+            for failures in count():
+                self._check_running()
+                await self._limiter.turn()
+                self._check_running()
+                try:
+                    return await attempt()
+                except CallError as error:
+                    await self._before_retry(error, failures)
+        raise AssertionError("unreachable")
+
+    async def in_time(self, work: Awaitable[T]) -> T:
+        try:
+            return await asyncio.wait_for(work, self._limits.timeout)
+        except TimeoutError:
+            message = f"No reply within {self._limits.timeout:g} seconds. If it needs longer, raise `timeout`."
+            raise CallError(Cause.TIMEOUT, message) from None
+
+    def _check_running(self) -> None:
+        if self.halted:
+            raise Stopped
+
+    async def _before_retry(self, error: CallError, failures: int) -> None:
+        if error.retry_after and error.retry_after > _LONGEST_PAUSE:
+            error = CallError(
+                Cause.QUOTA, f"Asked to wait {error.retry_after / 60:.0f} minutes. {error}", raw=error.raw
+            )
+        # Throttling says nothing about the row, so it gets twice the patience.
+        retries = self._limits.retries * (2 if error.cause == Cause.THROTTLED else 1)
+        if error.cause in _PASSING and error.retry_after is not None:
+            self._limiter.pause(error.retry_after)
+        if error.cause not in _PASSING or failures >= retries:
+            if error.cause in _LASTING:
+                self.halted = self.halted or error
+            raise error
+        if error.retry_after is None:
+            await asyncio.sleep(min(_FIRST_WAIT * 2**failures, _LONGEST_BACKOFF) * random.uniform(0.5, 1.5))
+        else:
+            await asyncio.sleep(error.retry_after + random.uniform(0, 0.1 + error.retry_after / 4))
+
+
+def seconds_to_wait(retry_after: str | None) -> float | None:
+    """A Retry-After header's value: a number of seconds, or a date."""
+    if not retry_after:
+        return None
+    try:
+        if retry_after.strip().replace(".", "", 1).isdecimal():
+            return float(retry_after)
+        return max((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds(), 0)
+    except (TypeError, ValueError):
+        return None

@@ -1,0 +1,41 @@
+"""The `jurybox` command. Each command imports its work on use, so that `--help` is quick."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from jurybox.cli import evaluating
+from jurybox.cli.console import BAD_INPUT, INTERRUPTED, complain
+from jurybox.errors import JuryboxError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(evaluating.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("jurybox"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Evaluate an AI application with a jury of model judges. Commands work on jurybox.yaml in the current folder."""
+
+
+def main() -> None:
+    # Being told to end is like Ctrl-C: connections close, and a started application is stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="jurybox")
+    except JuryboxError as error:
+        complain(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

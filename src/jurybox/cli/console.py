@@ -1,0 +1,106 @@
+"""Write to the terminal. Users' text stays text: no markup, and no control codes."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Annotated, Any
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from jurybox.progress import Progress
+
+BAD_INPUT, FAILED_ROWS, INTERRUPTED = 2, 3, 130
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's number. Default: the latest.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_SECONDS_BETWEEN_LINES = 15
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("\ufffd", text), style)
+
+
+def say(text: str = "", style: str = "", indent: int = 0) -> None:
+    console = Console()
+    if console.is_terminal:
+        console.print(Padding.indent(plain(text, style), indent))
+    else:  # A log keeps whole lines, so that it can be searched.
+        console.print(plain(" " * indent + text), soft_wrap=True)
+
+
+def say_table(columns: Sequence[str], rows: Sequence[Sequence[str]], indent: int = 2) -> None:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        table.add_column(plain(column), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console = Console()
+    Console(width=None if console.is_terminal else 200).print(Padding.indent(table, indent))
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def complain(text: str) -> None:
+    Console(stderr=True).print(plain(text, "red"), soft_wrap=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """Bars on standard error, or a line now and then in a log. What a target function prints goes there too."""
+    console = Console(stderr=True)
+    display = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console,
+        disable=not console.is_terminal,
+    )
+    with redirect_stdout(sys.stderr):
+        try:
+            yield _Bars(display)
+        finally:
+            display.stop()
+
+
+class _Bars(Progress):
+    def __init__(self, display: bars.Progress) -> None:
+        self._display = display
+        self._steps: dict[str, bars.TaskID] = {}
+        self._last_line = time.monotonic()
+
+    def start(self, step: str, total: int | None = None) -> None:
+        self._steps[step] = self._display.add_task(step, total=total)
+        self._display.start()
+
+    def advance(self, step: str, amount: int = 1) -> None:
+        if step not in self._steps:
+            return
+        self._display.advance(self._steps[step], amount)
+        task = self._display.tasks[self._steps[step]]
+        if (
+            self._display.disable
+            and amount
+            and (task.finished or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES)
+        ):
+            self._last_line = time.monotonic()
+            print(f"{step}: {task.completed:,.0f} of {task.total or 0:,.0f}", file=sys.stderr)
+        if all(each.finished for each in self._display.tasks):
+            # Between steps the terminal is free, for the bar of a model's download.
+            self._display.stop()
+            for finished in self._steps.values():
+                self._display.update(finished, visible=False)
+
+    def tell(self, message: str) -> None:
+        self._display.console.print(plain(message, "yellow"), soft_wrap=True)

@@ -1,0 +1,144 @@
+"""Commands that start a project, run it and show its results."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jurybox.cli.console import FAILED_ROWS, AsJson, RunOption, complain, say, say_json, showing_progress
+from jurybox.errors import JuryboxError
+from jurybox.text import count
+
+if TYPE_CHECKING:
+    from jurybox.workflow.project import Project
+    from jurybox.workflow.results import Results
+    from jurybox.workflow.running import Options
+
+commands = typer.Typer()
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where to put the project.")] = Path("jurybox-demo"),
+    as_json: AsJson = False,
+) -> None:
+    """Evaluate the bundled example, with no key."""
+    from jurybox.demo import lay_out_demo
+    from jurybox.report.run import write_report
+    from jurybox.workflow.project import open_project
+    from jurybox.workflow.running import Options
+
+    lay_out_demo(folder)
+    with open_project(folder) as project:
+        found = _evaluate(project, Options())
+    write_report(found, folder / "report.html")
+    steps = [
+        f"Open the report: {folder / 'report.html'}",
+        f"Go on in the project: cd {shlex.quote(str(folder))}. Its README says how to mend the two faults.",
+    ]
+    _show(found, as_json, steps)
+    raise typer.Exit(0 if found.complete else FAILED_ROWS)
+
+
+@commands.command()
+def init(folder: Annotated[Path, typer.Argument(help="The project's folder.")] = Path()) -> None:
+    """Start a project, with a commented jurybox.yaml."""
+    from jurybox.workflow.starting import start_project
+
+    say(f"Wrote {' and '.join(map(str, start_project(folder)))}.")
+    say("Next: name your documents, cases and target in the spec. Then, in its folder: jurybox run")
+
+
+@commands.command()
+def run(
+    which: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="The run to resume. Default: the latest.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Do only what is missing or failed.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Predict calls and cost, and call nothing.")] = False,
+    max_cost: Annotated[float | None, typer.Option(min=0, help="Stop before the run costs more, in dollars.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask the target, and have the judges score its answers."""
+    from jurybox.cli.showing import show_forecast
+    from jurybox.workflow.project import LATEST, open_project
+    from jurybox.workflow.running import Options, predict
+
+    if which and not resume:
+        raise JuryboxError(f"`{which}` is not expected here. To go on with a run: jurybox run --resume RUN")
+    options = Options(resume=(which or LATEST) if resume else None, max_cost=max_cost)
+    with open_project() as project:
+        if dry_run:
+            with showing_progress() as progress:
+                predicted = predict(project, options, progress)
+            (say_json if as_json else show_forecast)(predicted)
+            return
+        found = _evaluate(project, options)
+    _show(found, as_json)
+    raise typer.Exit(0 if found.complete else FAILED_ROWS)
+
+
+@commands.command()
+def results(
+    which: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Default: the latest.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a run's scores and its worst answers."""
+    from jurybox.workflow.project import open_project
+    from jurybox.workflow.results import load_results
+
+    with open_project() as project:
+        _show(load_results(project, project.find_run(which)), as_json)
+
+
+@commands.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="Rows as .jsonl, .csv or .xlsx, or the report as .html.")],
+    which: RunOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a run's rows, or its report, to a file."""
+    from jurybox.report.run import write_report
+    from jurybox.workflow.export import ROW_FORMATS, export_rows
+    from jurybox.workflow.project import open_project
+    from jurybox.workflow.results import load_results
+
+    if file.suffix.lower() not in (*ROW_FORMATS, ".html"):
+        raise JuryboxError(f"Cannot export to {file.name}. End the name in .html, .jsonl, .csv or .xlsx.")
+    with open_project() as project:
+        project.check_not_input(file)
+        found = load_results(project, project.find_run(which))
+    rows = None
+    if file.suffix.lower() in ROW_FORMATS:
+        rows = export_rows(found, file)
+    else:
+        write_report(found, file)
+    if as_json:
+        say_json({"run": str(found.run.number), "file": str(file), "rows": rows})
+    else:
+        say(f"Wrote {'the report' if rows is None else count(rows, 'row')} of run {found.run.number} to {file}.")
+
+
+def _evaluate(project: "Project", options: "Options") -> "Results":
+    from jurybox.workflow.running import evaluate
+
+    before = project.runs.numbers()
+    try:
+        with showing_progress() as progress:
+            return evaluate(project, options, progress)
+    except KeyboardInterrupt:
+        if options.resume or project.runs.numbers() != before:
+            number = project.find_run(options.resume).number
+            complain(f"Interrupted. What arrived is stored. Go on with: jurybox run --resume {number}")
+        raise
+
+
+def _show(found: "Results", as_json: bool, steps: list[str] | None = None) -> None:
+    from jurybox.cli.showing import show_results
+    from jurybox.workflow.summary import summarise
+
+    if as_json:
+        say_json(summarise(found))
+    else:
+        show_results(found, steps)

@@ -1,0 +1,34 @@
+"""How several opinions of one answer become one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from jurybox.spec.rubrics import Outcome, Rubric
+
+TIE = "tie"
+
+
+@dataclass(frozen=True)
+class Vote:
+    outcome: Outcome
+    """A label, a rating, or `TIE`."""
+    score: float
+    passes: bool | None
+    """None when as many pass the answer as fail it."""
+
+
+def vote(rubric: Rubric, outcomes: Sequence[Outcome]) -> Vote | None:
+    """The median rating, or the majority label. A tie between passing and failing labels counts half."""
+    if not outcomes:
+        return None
+    lead = sum(1 if rubric.passes(outcome) else -1 for outcome in outcomes)
+    passes = lead > 0 if lead else None
+    if rubric.scale:
+        middle = median(map(float, outcomes))
+        return Vote(middle, rubric.score(middle), passes)
+    if passes is None:
+        return Vote(TIE, 0.5, None)
+    # Two failing labels outvote one passing label, even if they differ from each other.
+    winners = [rubric.label(str(outcome)) for outcome in outcomes if rubric.passes(outcome) == passes]
+    return Vote(max(rubric.labels, key=winners.count), float(passes), passes)

@@ -1,0 +1,73 @@
+"""What a chat judge is sent. The instructions come first and the answer last, so that prefix caches apply."""
+
+import json
+import re
+from importlib.resources import files
+from typing import Any, get_args
+
+from jinja2 import StrictUndefined, Template
+
+from jurybox.judges.base import Subject
+from jurybox.spec.rubrics import Rubric
+from jurybox.store.records import ClaimLabel
+
+LAYOUT_VERSION = 1
+"""Raise this when `material` changes, since cached verdicts are keyed on it."""
+CLAIM_LABELS: tuple[ClaimLabel, ...] = get_args(ClaimLabel)
+_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:answer|claim|context|input|passage|reference|turn)\b)", re.IGNORECASE)
+
+
+def instructions(rubric: Rubric, about: str, audience: str, prompt: str | None) -> str:
+    """A judge's own prompt takes the place of the guidance. The question and the reply's format stay."""
+    labels = CLAIM_LABELS if rubric.checks_claims else rubric.labels
+    frame: Template = Template(_prompt("frame"), trim_blocks=True, undefined=StrictUndefined)
+    return frame.render(
+        rubric=rubric,
+        about=about.strip(),
+        audience=audience.strip(),
+        guidance=(prompt or _prompt(rubric.preset or "custom")).strip(),
+        labels=", ".join(json.dumps(label, ensure_ascii=False) for label in labels),
+    )
+
+
+def material(rubric: Rubric, subject: Subject) -> str:
+    parts = [
+        _tag("passage", f"[{passage.place}]\n{passage.text}", origin=passage.origin)
+        for passage in subject.evidence.passages
+    ]
+    parts += [_tag("context", text) for text in subject.context]
+    parts += [_tag("reference", subject.reference)] if subject.reference else []
+    parts += [_tag("turn", turn["content"], role=turn["role"]) for turn in subject.history]
+    parts.append(_tag("input", subject.input))
+    if rubric.checks_claims:
+        numbered = enumerate(subject.evidence.claims, start=1)
+        claims = (_tag("claim", subject.output[claim.start : claim.end], id=str(id)) for id, claim in numbered)
+        parts.append("\n".join(["<answer>", *claims, "</answer>"]))
+    else:
+        parts.append(_tag("answer", subject.output))
+    return "\n".join(parts)
+
+
+def reply_schema(rubric: Rubric, claims: int) -> dict[str, Any]:
+    """Closed, with every field required and no numeric bounds, which is what all providers accept."""
+    text = {"type": "string"}
+    if rubric.checks_claims:
+        ids = [str(id) for id in range(1, claims + 1)]
+        claim = _object(id={**text, "enum": ids}, reason=text, quote=text, label={**text, "enum": list(CLAIM_LABELS)})
+        return _object(claims={"type": "array", "items": claim})
+    if rubric.scale:
+        return _object(reason=text, score={"type": "number"})
+    return _object(reason=text, label={**text, "enum": rubric.labels})
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _tag(name: str, text: str, **attributes: str) -> str:
+    opening = " ".join([name, *(f'{key}="{value}"' for key, value in attributes.items())])
+    return f"<{opening}>{_OUR_TAGS.sub('&lt;', text)}</{name}>"
+
+
+def _prompt(name: str) -> str:
+    return files("jurybox.judges").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8")

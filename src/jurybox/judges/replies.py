@@ -1,0 +1,97 @@
+"""Read a chat judge's reply. Only the named field counts, and any doubt makes the reply unreadable."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from jurybox.judges.base import Subject, accuracy_verdict
+from jurybox.judges.claims import Claim, Evidence
+from jurybox.judges.json_objects import Unreadable, find_objects
+from jurybox.judges.prompting import CLAIM_LABELS
+from jurybox.spec.rubrics import Outcome, Rubric
+from jurybox.store.records import ClaimVerdict, Verdict
+from jurybox.text import as_text, fold, shorten
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
+_FORMAT_ECHO = re.compile(r"<.*>|\.\.\.")
+_ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”', "-–—") for mark in marks}
+
+
+def read_reply(reply: str, rubric: Rubric, subject: Subject) -> Verdict:
+    objects, prose = find_objects(reply)
+    if rubric.checks_claims:
+        return _claims(objects, subject.evidence)
+    field = "score" if rubric.scale else "label"
+    given = [each for each in objects if field in each and not _is_echo(each[field], rubric)]
+    if not given:
+        raise Unreadable(f'There is no JSON object with a "{field}".')
+    outcomes = {_outcome(each[field], rubric) for each in given}
+    for stated in re.findall(rf"\b{field}\b\W{{0,3}}(?::|=|\bis\b)[\s*\"'`]*([^\n*\"'`]+)", prose, re.IGNORECASE):
+        with suppress(Unreadable):
+            outcomes.add(_outcome(stated.strip(" ."), rubric))
+    if len(outcomes) > 1:
+        raise Unreadable(f'There is more than one "{field}".')
+    return Verdict(outcomes.pop(), as_text(given[-1].get("reason")).strip())
+
+
+def _is_echo(value: Any, rubric: Rubric) -> bool:
+    return isinstance(value, str) and bool(_FORMAT_ECHO.fullmatch(value)) and rubric.label(value) is None
+
+
+def _outcome(value: Any, rubric: Rubric) -> Outcome:
+    text = as_text(value)
+    if rubric.scale is None:
+        label = rubric.label(text)
+        if label is None:
+            raise Unreadable(f'The label "{shorten(text, 60)}" is not one of: {", ".join(rubric.labels)}.')
+        return label
+    low, high = rubric.scale
+    is_number = isinstance(value, float) or _NUMBER.fullmatch(fold(text))
+    if not is_number or not low <= float(fold(text)) <= high:
+        raise Unreadable(f'The score "{shorten(text, 60)}" is not a number from {low:g} to {high:g}.')
+    return float(fold(text))
+
+
+def _claims(objects: list[dict[str, Any]], evidence: Evidence) -> Verdict:
+    claims = {str(id): claim for id, claim in enumerate(evidence.claims, start=1)}
+    lists = (each["claims"] if isinstance(each.get("claims"), list) else [each] for each in objects)
+    entries = [entry for listed in lists for entry in listed if isinstance(entry, dict) and "id" in entry]
+    verdicts: dict[str, ClaimVerdict] = {}
+    for entry in entries:
+        id = fold(as_text(entry["id"]))
+        if _FORMAT_ECHO.fullmatch(id):
+            continue
+        if id not in claims:
+            raise Unreadable(f'There is no claim with the id "{shorten(id, 20)}".')
+        verdict = _claim(entry, claims[id], evidence)
+        if verdicts.setdefault(id, verdict).label != verdict.label:
+            raise Unreadable(f"Claim {id} has more than one label.")
+    if missing := [id for id in claims if id not in verdicts]:
+        raise Unreadable(f'"claims" has no entry for these ids: {shorten(", ".join(missing), 100)}.')
+    return accuracy_verdict([verdicts[id] for id in claims])
+
+
+def _claim(entry: dict[str, Any], claim: Claim, evidence: Evidence) -> ClaimVerdict:
+    written = fold(re.sub("[_-]", " ", as_text(entry.get("label"))))
+    label = next((label for label in CLAIM_LABELS if label == written), None)
+    if label is None:
+        raise Unreadable(f'The label "{shorten(written, 60)}" is not one of: {", ".join(CLAIM_LABELS)}.')
+    offered = as_text(entry.get("quote")).strip()
+    passage, quote = _find_quote(offered, claim, evidence)
+    score = float(label not in ("contradicted", "unsupported"))
+    reason = as_text(entry.get("reason")).strip()
+    return ClaimVerdict(claim.start, claim.end, label, score, reason, quote, passage, bool(offered) and quote is None)
+
+
+def _find_quote(offered: str, claim: Claim, evidence: Evidence) -> tuple[int | None, str | None]:
+    """The passage and its own words. Case, spacing and the style of quotation marks may differ."""
+    for text in (offered, offered.replace("&lt;", "<").strip("\"'“”‘’.… ")):
+        if not any(map(str.isalnum, text)):
+            continue
+        words = ("".join(_ALIKE.get(mark) or re.escape(mark) for mark in word) for word in text.split())
+        # "costs $5" is not a quote from "costs $50".
+        pattern = re.compile(r"(?!(?<=\d)\d)" + r"\s+".join(words) + r"(?!(?<=\d)[.,]?\d)", re.IGNORECASE)
+        for position in dict.fromkeys([*claim.passages, *range(len(evidence.passages))]):
+            if match := pattern.search(evidence.passages[position].titled):
+                return position, match[0]
+    return None, None

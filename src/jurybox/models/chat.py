@@ -1,0 +1,131 @@
+"""The one door to chat models."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from jurybox.calls.caller import Caller
+from jurybox.calls.shared import Shared
+from jurybox.calls.usage import Usage
+from jurybox.errors import CallError, Cause
+from jurybox.models.prices import cost_of, likely_tokens
+from jurybox.models.providers import Address, connect, find_key
+from jurybox.spec.cases import Turn
+from jurybox.spec.models import ModelSettings
+from jurybox.text import as_text, storable
+
+_USUAL_ROOM = 4_096
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool
+    latency: float
+
+
+class ChatModel:
+    def __init__(self, settings: ModelSettings, caller: Caller, shared: Shared) -> None:
+        self.settings = settings
+        self.address = Address.of(settings, shared.secrets)
+        self._caller = caller
+        self._shared = shared
+        self._refused: set[str] = set()
+
+    def open(self) -> None:
+        """Check the settings and the key. Nothing is sent."""
+        _ = self._model
+
+    @cached_property
+    def _model(self) -> Any:
+        return connect(self.address, self.settings, find_key(self.settings, self._shared.secrets), self._shared)
+
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+        provider, name = self.address.provider, self.address.name
+        return cost_of(provider, name, self.settings.price, input_tokens, output_tokens, cached_tokens)
+
+    async def ask(
+        self, turns: Sequence[Turn], usage: Usage, schema: dict[str, Any] | None = None, room: int | None = None
+    ) -> Reply:
+        """One reply, of at most `room` tokens. A refusal or a filtered reply is a `CallError`."""
+        asked = {
+            "temperature": self.settings.temperature,
+            "seed": self.settings.seed,
+            "max_tokens": room or self.settings.max_tokens,
+            "response_format": schema if self._model.profile.get("supports_json_schema_output") else None,
+        }
+
+        async def attempt() -> Reply:
+            from jurybox.models.failures import call_error, refused_parameters
+
+            sent = {name: value for name, value in asked.items() if value is not None and name not in self._refused}
+            size = likely_tokens(as_text([turns, schema]))
+            capped = self._shared.budget.cap is not None
+            # Text can take twice the usual number of tokens.
+            most = (self.cost(2 * size, room or self.settings.max_tokens or _USUAL_ROOM) or 0) if capped else 0
+            async with self._shared.budget.holding(most):
+                usage.calls += 1
+                started = time.perf_counter()
+                try:
+                    response = await self._caller.in_time(self._request(turns, sent))
+                except CallError:
+                    raise
+                except Exception as error:  # Each provider's client raises its own kinds as well as the library's.
+                    if refused := refused_parameters(error, sent):
+                        raise _Refused(refused[0]) from None
+                    raise call_error(error) from None
+                self._record(response.usage, usage, most)
+            return _reply(response, time.perf_counter() - started)
+
+        while True:
+            try:
+                return await self._caller.call(attempt)
+            except _Refused as refusal:
+                self._refused.add(str(refusal))
+                self._shared.note(f"{self.settings.model} refused `{refusal}`, so it was called without it.")
+
+    async def _request(self, turns: Sequence[Turn], sent: dict[str, Any]) -> Any:
+        from pydantic_ai import messages
+        from pydantic_ai.direct import model_request
+        from pydantic_ai.models import ModelRequestParameters
+        from pydantic_ai.output import OutputObjectDefinition
+
+        conversation: list[messages.ModelMessage] = []
+        for turn in turns:
+            if turn["role"] == "assistant":
+                conversation.append(messages.ModelResponse([messages.TextPart(turn["content"])]))
+            else:
+                part = messages.SystemPromptPart if turn["role"] == "system" else messages.UserPromptPart
+                conversation.append(messages.ModelRequest([part(turn["content"])]))
+        settings: Any = {name: value for name, value in sent.items() if name != "response_format"}
+        parameters = ModelRequestParameters()
+        if "response_format" in sent:
+            shape = OutputObjectDefinition(json_schema=sent["response_format"], name="verdict", strict=True)
+            parameters = ModelRequestParameters(output_mode="native", output_object=shape)
+        return await model_request(
+            self._model, conversation, model_settings=settings, model_request_parameters=parameters, instrument=False
+        )
+
+    def _record(self, used: Any, usage: Usage, most: float) -> None:
+        usage.input_tokens += used.input_tokens
+        usage.output_tokens += used.output_tokens
+        # A server that reports no tokens has an unknown cost, not a cost of nothing.
+        cost = self.cost(used.input_tokens, used.output_tokens, used.cache_read_tokens) if used.input_tokens else None
+        usage.add_cost(cost)
+        self._shared.budget.spent += most if cost is None else cost
+
+
+class _Refused(Exception):
+    """The endpoint does not take the parameter that this names."""
+
+
+def _reply(response: Any, latency: float) -> Reply:
+    text = storable("".join(part.content for part in response.parts if part.part_kind == "text"))
+    details = response.provider_details or {}
+    if details.get("refusal") or details.get("finish_reason") == "refusal":
+        raise CallError(Cause.REFUSED, "The model refused to reply.", raw=as_text(details.get("refusal")) or text)
+    if response.finish_reason == "content_filter":
+        raise CallError(Cause.FILTERED, "The provider's content filter blocked the reply.", raw=text)
+    return Reply(text, response.finish_reason == "length", latency)

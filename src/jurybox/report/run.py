@@ -1,0 +1,90 @@
+"""A run's report: its scores, then each answer with its claims, sources and reasons."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from jurybox.files.writing import write_text
+from jurybox.knowledge.passages import Passage
+from jurybox.report.pages import render
+from jurybox.store.records import ClaimVerdict
+from jurybox.workflow import wording
+from jurybox.workflow.results import Results, Row
+from jurybox.workflow.summary import summarise
+
+Marked = list[tuple[str, str]]
+"""Pieces of a text, each with the name of its style or an empty string."""
+
+
+@dataclass(frozen=True)
+class _Claim:
+    start: int
+    end: int
+    state: str
+    verdicts: dict[str, ClaimVerdict]
+    passages: list[tuple[Passage, Marked]]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    rows: tuple[Row, ...]
+    state: str
+    claims: list[_Claim]
+    output: Marked
+
+
+def write_report(results: Results, path: Path) -> None:
+    page = render(
+        "run.html", results=results, summary=summarise(results), entries=_entries(results), say=wording, state_of=_state
+    )
+    write_text(path, page)
+
+
+def _entries(results: Results) -> Iterator[_Entry]:
+    order = ["fail", "tie", "error", "pass"]
+    answers = zip(*(each.rows for each in results.rubrics), strict=True)
+    ranked = sorted(
+        ((min(order.index(_state(row)) for row in rows), rows) for rows in answers), key=lambda pair: pair[0]
+    )
+    for position, rows in ranked:
+        claims = next((_claims(row) for row in rows if row.evidence and row.verdicts), [])
+        answer = rows[0].slot.answer
+        output = _marked(answer.output if answer else "", [(claim.start, claim.end, claim.state) for claim in claims])
+        yield _Entry(rows, order[position], claims, output)
+
+
+def _state(row: Row) -> str:
+    return "error" if row.vote is None else {True: "pass", False: "fail", None: "tie"}[row.vote.passes]
+
+
+def _claims(row: Row) -> list[_Claim]:
+    assert row.evidence
+    claims = []
+    for position, claim in enumerate(row.evidence.claims):
+        verdicts = {name: verdict.claims[position] for name, verdict in row.verdicts.items()}
+        voting = [verdict for name, verdict in verdicts.items() if name in row.voters] or list(verdicts.values())
+        failing = sum(verdict.fails for verdict in voting)
+        if failing:
+            state = "fail" if 2 * failing > len(voting) else "tie"
+        else:
+            state = "pass" if any(verdict.label != "not a claim" for verdict in voting) else "plain"
+        # The passages that judges quoted, a failing judge's first. With no quote, the nearest one.
+        quoted = sorted(verdicts.values(), key=lambda verdict: not verdict.fails)
+        quotes = {verdict.passage: verdict.quote for verdict in quoted if verdict.passage is not None}
+        shown = quotes or dict.fromkeys(claim.passages[:1] if state != "plain" else [])
+        passages = [(row.evidence.passages[at], _quoted(row.evidence.passages[at].text, q)) for at, q in shown.items()]
+        claims.append(_Claim(claim.start, claim.end, state, verdicts, passages))
+    return claims
+
+
+def _quoted(text: str, quote: str | None) -> Marked:
+    start = text.find(quote) if quote else -1
+    return _marked(text, [(start, start + len(quote), "quote")] if quote and start >= 0 else [])
+
+
+def _marked(text: str, spans: list[tuple[int, int, str]]) -> Marked:
+    pieces, position = [], 0
+    for start, end, style in spans:
+        pieces += [(text[position:start], ""), (text[start:end], style)]
+        position = end
+    return [*pieces, (text[position:], "")]

@@ -1,0 +1,44 @@
+"""What all parts of the spec share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic_core import PydanticCustomError
+
+from jurybox.errors import suggestion
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+def mistake(message: str, *key: str | int) -> PydanticCustomError:
+    """An error under `key`, within the part that is being checked."""
+    return PydanticCustomError("mistake", "{message}", {"key": key, "message": message})
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        data = cls.written_out(data)
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                raise mistake(f"There is no such setting. {suggestion(str(key), cls.model_fields)}", key)
+        # A key with nothing after it is left out, unless nothing is a value that it can take.
+        return {key: value for key, value in data.items() if value is not None or key == "temperature"}
+
+    @classmethod
+    def written_out(cls, data: Any) -> Any:
+        """The long form of a shorthand."""
+        return data
+
+
+class Limits(Settings):
+    concurrency: int | None = Field(None, ge=1, le=2_000)
+    requests_per_minute: float | None = Field(None, gt=0)
+    timeout: float = Field(120, gt=0)
+    retries: int = Field(3, ge=0, le=20)

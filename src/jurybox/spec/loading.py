@@ -1,0 +1,131 @@
+"""Read `jurybox.yaml`, and say where a mistake is."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from jurybox.errors import JuryboxError
+from jurybox.files.decoding import MEGABYTE, read_text
+from jurybox.spec.project import Spec
+from jurybox.text import storable
+
+SPEC_FILE = "jurybox.yaml"
+_MAX_VALUES = 100_000
+_JSON_LITERAL = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?|[Tt]rue|[Ff]alse|null")
+_PROMPT_FILE = re.compile(r"[^\n]{1,200}\.(md|txt)")
+_FIXES = {
+    "missing": "This is needed. Add it.",
+    "model_type": "Write this as `key: value` settings.",
+    "dict_type": "Write this as `key: value` settings.",
+    "list_type": "Write this as a list, such as [a, b].",
+    "tuple_type": "Write the lowest and the highest rating, such as [1, 5].",
+    "string_type": "Write this as text. Put it in quotes if it holds a colon or starts with a bracket.",
+    "int_parsing": "Write a whole number.",
+    "float_parsing": "Write a number, such as 0.5.",
+    "too_short": "Give at least one, or leave the setting out.",
+}
+
+Key = tuple[str | int, ...]
+
+
+def load_spec(path: Path) -> Spec:
+    if not path.exists():
+        raise JuryboxError(f"There is no {path}. Go to your project's folder, or start one with: jurybox init")
+    reader = _Reader(path.name)
+    data = reader.read(read_text(path, MEGABYTE))
+    if not isinstance(data, dict):
+        raise JuryboxError(f"{path.name} must hold settings, starting with `name: my-project`.")
+    _read_prompt_files(data, path.parent)
+    try:
+        return Spec.model_validate(data)
+    except ValidationError as error:
+        raise JuryboxError("\n".join(dict.fromkeys(map(reader.describe, error.errors())))) from None
+
+
+def _read_prompt_files(data: dict[str, Any], folder: Path) -> None:
+    """Put a prompt's text in place of its file name, so that a run keeps the words it used."""
+
+    def text(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: text(inner) for key, inner in value.items()}
+        is_file = isinstance(value, str) and _PROMPT_FILE.fullmatch(value)
+        return read_text(folder / value, MEGABYTE) if is_file else value
+
+    judges = data["judges"].values() if isinstance(data.get("judges"), dict) else []
+    for settings, key in [(data.get("target"), "system_prompt"), *((judge, "prompt") for judge in judges)]:
+        if isinstance(settings, dict) and key in settings:
+            settings[key] = text(settings[key])
+
+
+class _Reader:
+    """YAML with its surprises taken out: `no` and `1.10` stay text, and a repeated key is an error."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._lines: dict[Key, int] = {}
+        self._values = 0
+
+    def read(self, text: str) -> Any:
+        try:
+            root = yaml.compose(text, yaml.SafeLoader)
+            return root and self._value(root, ())
+        except yaml.MarkedYAMLError as error:
+            marks = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
+            # The library's own message quotes the line, which may hold a secret.
+            raise JuryboxError(
+                f"{self._name}, line {' to '.join(map(str, marks))} is not valid YAML: {error.problem}. Indent with "
+                "spaces, and put straight quotes around text that holds `: `, ` #`, `{` or `[`."
+            ) from None
+        except yaml.YAMLError as error:
+            raise JuryboxError(f"{self._name} is not valid YAML: {error}") from None
+        except RecursionError:
+            raise JuryboxError(f"{self._name} is nested too deeply, or refers to itself.") from None
+
+    def describe(self, error: ErrorDetails) -> str:
+        key = (*error["loc"], *error.get("ctx", {}).get("key", ()))
+        if "prompt" in key:  # Past it, pydantic names the types that it tried.
+            key = key[: key.index("prompt") + 1]
+        fix = _FIXES.get(error["type"], error["msg"].rstrip(".?") + ("?" if error["msg"].endswith("?") else "."))
+        return f"{self._place(key)}: {fix}"
+
+    def _place(self, key: Key) -> str:
+        line = next((self._lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self._lines), None)
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+        return ", ".join(filter(None, [self._name, f"line {line}" if line else "", path and f"`{path}`"]))
+
+    def _value(self, node: yaml.Node, key: Key) -> Any:
+        self._values += 1
+        if self._values > _MAX_VALUES:
+            raise JuryboxError(f"{self._name} is over the limit of {_MAX_VALUES:,} values.")
+        self._lines.setdefault(key, node.start_mark.line + 1)
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*key, position)) for position, item in enumerate(node.value)]
+        assert isinstance(node, yaml.ScalarNode)
+        if node.style is None and "body" in key and _JSON_LITERAL.fullmatch(node.value):
+            return json.loads(node.value.lower())
+        return None if node.tag.endswith(":null") and "labels" not in key[:-1] else storable(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for name_node, value in node.value:
+            if not isinstance(name_node, yaml.ScalarNode):
+                raise JuryboxError(f'{self._place(key)}: Put a placeholder in quotes, such as "{{{{input}}}}".')
+            name = storable(name_node.value).strip()
+            self._lines[(*key, name)] = name_node.start_mark.line + 1
+            if name in own:
+                raise JuryboxError(f"{self._place((*key, name))}: This is given twice. Keep one.")
+            if name_node.tag.endswith(":merge") and isinstance(value, yaml.MappingNode):
+                merged |= self._value(value, key)
+            elif node.flow_style and " " in name and value.value == "":
+                raise JuryboxError(f"{self._place((*key, name))}: Inside braces, put text with a comma in quotes.")
+            else:
+                own[name] = self._value(value, (*key, name))
+        return merged | own

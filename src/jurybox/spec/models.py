@@ -1,0 +1,86 @@
+"""The settings of a language model, as a judge or as the target."""
+
+from typing import Any, Self
+
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from jurybox.errors import suggestion
+from jurybox.spec.base import Limits, Names, Settings, mistake
+from jurybox.spec.templates import VARIABLE
+
+PROVIDERS = ("openai", "azure", "anthropic", "gemini", "bedrock")
+BUILTIN_JUDGES = ("builtin:nli", "builtin:overlap")
+
+
+def check_url(url: str) -> str:
+    if not url.lower().startswith(("http://", "https://", "${")):
+        raise mistake("Start the address with http:// or https://.")
+    return url
+
+
+class Price(Settings):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelSettings(Limits):
+    model: str
+    base_url: str | None = None
+    api_key: str | None = None
+    api_version: str | None = None
+    region: str | None = None
+    temperature: float | None = Field(0, ge=0, le=2)
+    seed: int | None = None
+    max_tokens: int | None = Field(None, ge=1)
+    price: Price | None = None
+
+    _url = field_validator("base_url")(check_url)
+
+    @classmethod
+    def written_out(cls, data: Any) -> Any:
+        return {"model": data} if isinstance(data, str) else data
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, model: str) -> str:
+        provider, _, name = model.partition(":")
+        if provider == "builtin":
+            if model not in BUILTIN_JUDGES:
+                raise mistake(f"There is no such built-in judge. {suggestion(model, BUILTIN_JUDGES)}")
+        elif not name.strip():
+            raise mistake("Write the provider and the model, such as `openai:gpt-5-mini`.")
+        elif provider not in PROVIDERS:
+            raise mistake(
+                f"`{provider}` is not a provider. {suggestion(provider, PROVIDERS)} "
+                "For Ollama, vLLM or another compatible server, use `openai:MODEL` with a `base_url`."
+            )
+        return model
+
+    @field_serializer("api_key")
+    def _never_stored(self, key: str | None) -> str | None:
+        return key if key is None or VARIABLE.fullmatch(key) else "(hidden)"
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition(":")[0]
+
+
+class JudgeSettings(ModelSettings):
+    prompt: str | dict[str, str] | None = None
+    """Guidance in place of the standard one: for every rubric, or by the rubric's name."""
+    rubrics: Names | None = None
+
+    @model_validator(mode="after")
+    def _builtin_takes_no_prompt(self) -> Self:
+        if self.builtin and self.prompt:
+            raise mistake("A built-in judge takes no prompt. Remove this, or use a chat model.", "prompt")
+        return self
+
+    @property
+    def builtin(self) -> bool:
+        return self.provider == "builtin"
+
+    def prompt_for(self, rubric: str) -> str | None:
+        return self.prompt.get(rubric) if isinstance(self.prompt, dict) else self.prompt

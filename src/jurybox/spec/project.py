@@ -1,0 +1,97 @@
+"""A project's settings, whole."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from jurybox.errors import JuryboxError, suggestion
+from jurybox.files.tables import column_key
+from jurybox.spec.base import Name, Settings, mistake
+from jurybox.spec.models import JudgeSettings
+from jurybox.spec.rubrics import Rubric
+from jurybox.spec.targets import TargetSettings, read_target
+
+MAIN_SET = "main"
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+def _named_judges(judges: Any) -> Any:
+    """Judges given as a plain list are named after their models."""
+    listed = [judges] if isinstance(judges, str) else judges
+    if not isinstance(listed, list):
+        return judges
+    named = {judge.partition(":")[2] or judge: judge for judge in listed if isinstance(judge, str)}
+    if len(named) < len(listed):
+        raise mistake("Give each judge a name of its own, such as `mini: openai:gpt-5-mini`, with no dash before it.")
+    return named
+
+
+class Spec(Settings):
+    name: Name
+    about: str = ""
+    audience: str = ""
+    knowledge: Annotated[list[str], _ONE_OR_MORE] = []
+    embeddings: Literal["builtin", "none"] | None = None
+    cases: str | None = None
+    sets: dict[Name, str] = {}
+    target: Annotated[TargetSettings | None, BeforeValidator(read_target)] = None
+    judges: Annotated[dict[Name, JudgeSettings], BeforeValidator(_named_judges)] = Field(
+        {"nli": "builtin:nli", "overlap": "builtin:overlap"},
+        min_length=1,
+        validate_default=True,
+    )
+    rubrics: Annotated[list[Rubric], _ONE_OR_MORE] = Field(
+        ["accuracy"],
+        min_length=1,
+        validate_default=True,
+    )
+    repeats: int = Field(1, ge=1, le=100)
+    seed: int = 0
+    max_cost: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [rubric.name for rubric in self.rubrics]
+        if MAIN_SET in self.sets:
+            raise mistake("The main set is given by `cases`. Choose another name.", "sets", MAIN_SET)
+        for name, judge in self.judges.items():
+            for key, listed in (("rubrics", judge.rubrics), ("prompt", judge.prompt)):
+                for rubric_name in listed if isinstance(listed, list | dict) else []:
+                    if rubric_name not in names:
+                        problem = f"`{rubric_name}` is not one of the rubrics. {suggestion(rubric_name, names)}"
+                        raise mistake(problem, "judges", name, key)
+            if not any(name in self.judges_of(rubric) for rubric in self.rubrics):
+                hint = " Built-in judges check the `accuracy` preset only." if judge.builtin else ""
+                if "judges" in self.model_fields_set:
+                    raise mistake(f"This judge has no rubric to judge.{hint} Add one, or remove it.", "judges", name)
+        for position, rubric in enumerate(self.rubrics):
+            if column_key(rubric.name) in map(column_key, names[:position]):
+                raise mistake(f"Two rubrics are named `{rubric.name}`. Rename one.", "rubrics", position)
+            if not self.judges_of(rubric):
+                raise mistake(
+                    f"No judge takes `{rubric.name}`. Built-in judges check the `accuracy` preset only, so add a "
+                    "chat model under `judges`, such as `mini: openai:gpt-5-mini`.",
+                    "rubrics",
+                    position,
+                )
+        return self
+
+    def judges_of(self, rubric: Rubric) -> dict[str, JudgeSettings]:
+        return {
+            name: judge
+            for name, judge in self.judges.items()
+            if (judge.rubrics is None or rubric.name in judge.rubrics) and (rubric.checks_claims or not judge.builtin)
+        }
+
+    def rubric(self, name: str) -> Rubric:
+        for rubric in self.rubrics:
+            if column_key(rubric.name) == column_key(name):
+                return rubric
+        raise JuryboxError(f"There is no rubric `{name}`. {suggestion(name, (each.name for each in self.rubrics))}")
+
+    @property
+    def uses_embeddings(self) -> bool:
+        """A project that has only the overlap judge needs no download at all."""
+        if self.embeddings:
+            return self.embeddings == "builtin"
+        return any(judge.model != "builtin:overlap" for judge in self.judges.values())

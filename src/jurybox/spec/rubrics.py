@@ -1,0 +1,110 @@
+"""A rubric: what "good" means, and how an outcome becomes a score."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jurybox.errors import suggestion
+from jurybox.spec.base import Name, Names, Settings, mistake
+from jurybox.spec.presets import PRESETS
+from jurybox.text import digest, fold
+
+CANNOT_JUDGE = "cannot judge"
+_SHEET_COLUMNS = ("run", "case", "repeat", "input", "output", "note", "reviewer")
+
+Outcome = str | float
+
+
+class Rubric(Settings):
+    name: Name
+    criteria: str = Field(min_length=1)
+    labels: list[Name] = []
+    passing: Names = []
+    scale: tuple[float, float] | None = None
+    pass_mark: float | None = None
+    trust: float = Field(0.6, gt=0, lt=1)
+    preset: Literal["accuracy", "empathy", "verbosity"] | None = None
+
+    @classmethod
+    def written_out(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            if fold(data) not in PRESETS:
+                raise mistake(
+                    f"`{data}` is not a preset. {suggestion(data, PRESETS)} "
+                    "For a rubric of your own, write {name: ..., criteria: ...}."
+                )
+            data = {"name": fold(data)}
+        if not isinstance(data, dict):
+            return data
+        preset = data.get("preset") or (None if "criteria" in data else fold(str(data.get("name"))))
+        if isinstance(preset, str) and preset in PRESETS:
+            return {"name": preset, **PRESETS[preset], **data, "preset": preset}
+        if data.get("labels") is None and data.get("scale") is None:
+            data = {**data, "labels": ["pass", "fail"]}
+        if data.get("passing") is None and isinstance(data.get("labels"), list):
+            data = {**data, "passing": [label for label in data["labels"] if fold(str(label)) == "pass"]}
+        return data
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if fold(self.name) in _SHEET_COLUMNS:
+            raise mistake(f"`{self.name}` is also a column of the sample sheet. Choose another name.", "name")
+        if self.preset and (self.scale or self.labels != PRESETS[self.preset]["labels"]):
+            raise mistake("A preset's outcomes are fixed. For your own, give `criteria` and no `preset`.")
+        if self.scale:
+            self._check_scale(*self.scale)
+        else:
+            self._check_labels()
+        return self
+
+    def _check_scale(self, low: float, high: float) -> None:
+        if self.labels or self.passing:
+            raise mistake("Give either `labels` and `passing`, or `scale` and `pass_mark`.")
+        if low >= high:
+            raise mistake("Write the lowest rating first, such as [1, 5]. Higher is better.", "scale")
+        if self.pass_mark is not None and not low < self.pass_mark <= high:
+            raise mistake(f"The lowest passing rating must be above {low:g} and at most {high:g}.", "pass_mark")
+
+    def _check_labels(self) -> None:
+        folded = {fold(label) for label in self.labels}
+        if len(folded) < max(len(self.labels), 2) or CANNOT_JUDGE in folded:
+            raise mistake(f"Give two or more different labels, other than `{CANNOT_JUDGE}`.", "labels")
+        if self.pass_mark is not None:
+            raise mistake("This goes with `scale`. With labels, use `passing`.", "pass_mark")
+        if not self.passing:
+            raise mistake(f"Say which label passes, such as `passing: {self.labels[0]}`.", "passing")
+        for label in self.passing:
+            if fold(label) not in folded:
+                raise mistake(f"`{label}` is not one of the labels. {suggestion(label, self.labels)}", "passing")
+        if folded == set(map(fold, self.passing)):
+            raise mistake("At least one label must fail.", "passing")
+
+    @property
+    def checks_claims(self) -> bool:
+        return self.preset == "accuracy"
+
+    @property
+    def version(self) -> str:
+        """Changes with the question that is asked, and not with what counts as a pass."""
+        return digest(" ".join(self.criteria.split()), sorted(map(fold, self.labels)), self.scale)
+
+    @property
+    def lowest_pass(self) -> float:
+        low, high = self.scale or (0, 1)
+        return (low + high) / 2 if self.pass_mark is None else self.pass_mark
+
+    def label(self, text: str) -> str | None:
+        """The label that the text names, whole and in any case."""
+        return next((label for label in self.labels if fold(label) == fold(text)), None)
+
+    def passes(self, outcome: Outcome) -> bool:
+        if isinstance(outcome, str):
+            return any(fold(outcome) == fold(label) for label in self.passing)
+        return outcome >= self.lowest_pass
+
+    def score(self, outcome: Outcome) -> float:
+        """From 0 to 1: a rating rescaled, or 1 for a passing label."""
+        if self.scale is None:
+            return float(self.passes(outcome))
+        low, high = self.scale
+        return (float(outcome) - low) / (high - low)

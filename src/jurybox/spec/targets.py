@@ -1,0 +1,134 @@
+"""The settings of the application under test."""
+
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from jurybox.errors import suggestion
+from jurybox.spec.base import Limits, Settings, mistake
+from jurybox.spec.models import PROVIDERS, ModelSettings, check_url
+from jurybox.spec.templates import placeholders
+
+_CASE_FIELDS = ("input", "history", "messages", "id")
+
+
+def _check_path(path: str) -> str:
+    try:
+        jmespath.compile(path)
+    except JMESPathError as error:
+        raise mistake(f"`{path}` is not a JMESPath expression. An example: `choices[0].message.content`.") from error
+    return path
+
+
+JmesPath = Annotated[str, AfterValidator(_check_path)]
+
+
+class Request(Settings):
+    url: str
+    method: Annotated[
+        Literal["GET", "POST", "PUT", "PATCH"] | None, BeforeValidator(lambda method: str(method).upper())
+    ] = None
+    headers: dict[str, str] = {}
+    body: JsonValue = None
+    form: dict[str, str] | None = None
+
+    _url = field_validator("url")(check_url)
+
+    @field_validator("body")
+    @classmethod
+    def _parsed(cls, body: JsonValue) -> JsonValue:
+        """JSON written as one string is parsed first, so that a quote in an input cannot break it."""
+        if isinstance(body, str) and re.match(r"\s*(\[|\{(?!\{))", body):
+            try:
+                parsed: JsonValue = json.loads(body)
+            except ValueError as error:
+                raise mistake('This is not valid JSON. Write it as YAML: {message: "{{input}}"}.') from error
+            return parsed
+        return body
+
+    @model_validator(mode="after")
+    def _one_payload(self) -> Self:
+        if self.body is not None and self.form is not None:
+            raise mistake("Give either `body`, which is sent as JSON, or `form`.")
+        return self
+
+    @property
+    def fields(self) -> set[str]:
+        """The names of the placeholders that the request uses."""
+        return placeholders([self.url, self.headers, self.body, self.form])
+
+
+class Stream(Settings):
+    done: str | None = None
+    """The data or name of the last event, or a JMESPath expression that is true of it."""
+
+
+class HttpTarget(Request, Limits):
+    output: JmesPath | None = None
+    context: JmesPath | None = None
+    stream: Stream | None = None
+    setup: Request | None = None
+    start: list[str] | None = Field(None, min_length=1)
+
+    @field_validator("stream", mode="before")
+    @classmethod
+    def _switch(cls, stream: Any) -> Any:
+        return {"true": {}, "yes": {}, "false": None, "no": None}.get(str(stream).lower(), stream)
+
+    @model_validator(mode="after")
+    def _known_placeholders(self) -> Self:
+        known = [*_CASE_FIELDS, *(["port"] if self.start else [])]
+        before = self.setup.fields if self.setup else set()
+        for name in sorted(self.fields | before):
+            from_setup = name.startswith("setup.") and self.setup and name not in before
+            if from_setup:
+                _check_path(name)
+            elif name not in known and not name.startswith("tags."):
+                choices = [*known, "tags.NAME", *(["setup.PATH"] if self.setup else [])]
+                raise mistake(f"{{{{{name}}}}} is not a placeholder here. {suggestion(name, choices)}")
+        if (self.fields | before).isdisjoint({"input", "messages", "id"}):
+            raise mistake('The request never sends the input. Add it, such as `body: {message: "{{input}}"}`.')
+        if placeholders(self.start) - {"python", "port"}:
+            raise mistake("The command can use {{python}} and {{port}} only.", "start")
+        return self
+
+
+class ChatTarget(ModelSettings):
+    system_prompt: str | None = None
+
+    @model_validator(mode="after")
+    def _not_a_judge(self) -> Self:
+        if self.provider == "builtin":
+            raise mistake("A built-in judge cannot be the target. Name a chat model.", "model")
+        return self
+
+
+class FunctionTarget(Limits):
+    function: str
+
+    @field_validator("function")
+    @classmethod
+    def _named(cls, function: str) -> str:
+        if not re.fullmatch(r".+:[^:/\s]+", function):
+            raise mistake("Write `module:function`. For an HTTP endpoint, use `url` and `body`.")
+        return function
+
+
+TargetSettings = HttpTarget | ChatTarget | FunctionTarget
+
+
+def read_target(data: Any) -> Any:
+    """The kind of target is told by the key that it has."""
+    if isinstance(data, str):
+        data = {"model" if data.partition(":")[0] in PROVIDERS else "function": data}
+    if not isinstance(data, dict):
+        return data
+    kinds: dict[str, type[Settings]] = {"url": HttpTarget, "model": ChatTarget, "function": FunctionTarget}
+    for key, kind in kinds.items():
+        if key in data:
+            return kind.model_validate(data)
+    raise mistake("Give `url` for an HTTP endpoint, `model` for a chat model or `function` for Python code.")

@@ -1,0 +1,82 @@
+"""`${VAR}` and `{{placeholder}}`. Both are replaced in one pass, so what is put in is never read again."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from jurybox.errors import JuryboxError
+from jurybox.text import as_text
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
+_EITHER = re.compile(f"{VARIABLE.pattern}|{_PLACEHOLDER.pattern}")
+_LONG_SECRET = 8
+
+
+class Secrets:
+    """Reads environment variables, and remembers their values so as to keep them out of what is stored."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+
+    def find(self, name: str) -> str | None:
+        value = os.environ.get(name, "").strip()
+        if value:
+            self.keep(value, name)
+        return value or None
+
+    def get(self, name: str) -> str:
+        value = self.find(name)
+        if value is None:
+            raise JuryboxError(f"The environment variable {name} is not set. Set it with: export {name}=...")
+        return value
+
+    def keep(self, value: str, name: str) -> None:
+        for form in (value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1], repr(value)[1:-1]):
+            self._names[form] = name
+
+    def expand(self, text: str) -> str:
+        return VARIABLE.sub(lambda match: self.get(match[1]), text)
+
+    def hide(self, text: str, short_too: bool = True) -> str:
+        """Put each variable's name in place of its value. A short value is replaced only as a whole word."""
+        patterns = [
+            re.escape(value) if len(value) >= _LONG_SECRET else rf"(?<!\w){re.escape(value)}(?!\w)"
+            for value in sorted(self._names, key=len, reverse=True)
+            if value in text and (short_too or len(value) >= _LONG_SECRET)
+        ]
+        return re.sub("|".join(patterns), lambda match: f"${{{self._names[match[0]]}}}", text) if patterns else text
+
+
+def placeholders(template: Any) -> set[str]:
+    return {name for text in _texts(template) for name in _PLACEHOLDER.findall(text)}
+
+
+def variables(template: Any) -> set[str]:
+    return {name for text in _texts(template) for name in VARIABLE.findall(text)}
+
+
+def fill(template: Any, field: Callable[[str], Any], secrets: Secrets) -> Any:
+    """Fill a JSON value. A string that is one placeholder takes its value whole, so `{{history}}` stays a list."""
+    if isinstance(template, dict):
+        return {key: fill(value, field, secrets) for key, value in template.items()}
+    if isinstance(template, list):
+        return [fill(value, field, secrets) for value in template]
+    if not isinstance(template, str):
+        return template
+    whole = _PLACEHOLDER.fullmatch(template)
+    return field(whole[1]) if whole else fill_text(template, field, secrets)
+
+
+def fill_text(template: str, field: Callable[[str], Any], secrets: Secrets) -> str:
+    return _EITHER.sub(lambda match: secrets.get(match[1]) if match[1] else as_text(field(match[2])), template)
+
+
+def _texts(template: Any) -> list[str]:
+    if isinstance(template, dict | list):
+        values = template.values() if isinstance(template, dict) else template
+        return [text for value in values for text in _texts(value)]
+    return [template] if isinstance(template, str) else []

@@ -1,0 +1,126 @@
+"""Open the store, bring it up to date, and give out short transactions."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, select, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
+
+from jurybox.errors import JuryboxError
+
+FOLDER = ".jurybox"
+_MIGRATIONS = Path(__file__).parent / "migrations"
+_MIGRATION_LOCK = 0x4A555259
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        given = os.environ.get("JURYBOX_DATABASE_URL")
+        try:
+            url = make_url(given) if given else URL.create("sqlite", database=str(_default_file(folder)))
+            self._is_sqlite = url.get_backend_name() == "sqlite"
+            if url.drivername in ("postgres", "postgresql"):
+                url = url.set(drivername="postgresql+psycopg")
+            self._engine = create_engine(url, connect_args={"timeout": 60} if self._is_sqlite else {})
+        except (ArgumentError, ValueError):
+            raise JuryboxError(
+                "JURYBOX_DATABASE_URL must look like sqlite:///FILE or postgresql://HOST/NAME."
+            ) from None
+        except ImportError as error:
+            raise JuryboxError(
+                "PostgreSQL needs an extra. In Jurybox's folder, run: pip install '.[postgres]'"
+            ) from error
+        if self._is_sqlite:
+            event.listen(self._engine, "connect", _set_up_sqlite)
+        self._writer = threading.Lock()
+        self._migrate()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view, even while a run is writing."""
+        with self._connection() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """Commits when the block ends. Never hold one across a network call."""
+        with self._writer, self._connection() as connection:
+            if self._is_sqlite:  # Taking the lock at once makes a second writer wait, rather than fail.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except IntegrityError:
+            raise
+        except DatabaseError as error:
+            raise JuryboxError(f"Cannot use the store at {self._engine.url.database}: {error.orig}") from error
+
+    def _migrate(self) -> None:
+        known = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+        with self.reading() as connection:
+            versioned = inspect(connection).has_table("alembic_version")
+            current = connection.scalar(text("SELECT version_num FROM alembic_version")) if versioned else None
+        if current == known[-1]:
+            return
+        if current is not None and current not in known:
+            raise JuryboxError("This store was written by a newer Jurybox. Upgrade Jurybox to open it.")
+        from alembic import command
+        from alembic.config import Config
+
+        with self.writing() as connection:
+            if not self._is_sqlite:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+            command.upgrade(config, "head")
+
+
+def insert_new(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that leaves an existing row alone."""
+    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    statement: sqlite.Insert | postgresql.Insert = dialect.insert(table).on_conflict_do_nothing()
+    return statement
+
+
+def id_of(connection: Connection, table: Table, key: dict[str, Any], **content: Any) -> int:
+    """The id of the row with this unique key, which is added if it is new."""
+    query = select(table.c.id).filter_by(**key)
+    if (found := connection.scalar(query)) is None:
+        connection.execute(insert_new(connection, table), {**key, **content})
+        found = connection.scalar(query)
+    return int(found)
+
+
+def _default_file(folder: Path) -> Path:
+    home = folder / FOLDER
+    try:
+        if not home.exists():
+            home.mkdir(exist_ok=True)
+            (home / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise JuryboxError(f"Cannot make the store at {home}: {error.strerror}.") from error
+    return home / "jurybox.db"
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None
+    # In WAL mode, NORMAL loses nothing when the process is killed.
+    for setting in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {setting}")

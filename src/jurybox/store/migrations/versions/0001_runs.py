@@ -1,0 +1,66 @@
+"""Projects, cases, documents, runs, answers and verdicts."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _table(name: str, required: dict[str, Any], optional: dict[str, Any], unique: list[str]) -> None:
+    """A column whose type is a table's name is a foreign key."""
+    parts: list[Any] = [sa.Column("id", sa.Integer), sa.PrimaryKeyConstraint("id", name=f"pk_{name}")]
+    for column, kind in {**required, **optional, "created_at": sa.DateTime(timezone=True)}.items():
+        if isinstance(kind, str):
+            parts.append(sa.ForeignKeyConstraint([column], [f"{kind}.id"], name=f"fk_{name}_{column}"))
+        parts.append(sa.Column(column, sa.Integer if isinstance(kind, str) else kind, nullable=column in optional))
+    if unique:
+        parts.append(sa.UniqueConstraint(*unique, name="_".join(["uq", name, *unique])))
+    op.create_table(name, *parts)
+
+
+def upgrade() -> None:
+    text, json, integer = sa.Text, sa.JSON, sa.Integer
+    versioned, by_digest = {"project_id": "projects", "digest": text}, ["project_id", "digest"]
+    used = {"calls": integer, "input_tokens": integer, "output_tokens": integer}
+    attempt = {"cause": text, "error": text, "raw": text, "cost": sa.Float}
+
+    _table("projects", {"name": text}, {}, ["name"])
+    _table("specs", {**versioned, "content": json}, {}, by_digest)
+    _table("cases", {**versioned, "input": text, "history": json}, {"reference": text}, by_digest)
+    _table("documents", {**versioned, "name": text, "passages": json}, {"problem": text}, by_digest)
+    _table("vectors", {"document_id": "documents", "model": text, "data": sa.LargeBinary}, {}, ["document_id", "model"])
+    _table("judge_versions", {**versioned, "content": json}, {}, by_digest)
+    _table("runs", {"project_id": "projects", "number": integer}, {}, ["project_id", "number"])
+    pinned = {"target": text, "repeats": integer, "documents": json, "judges": json}
+    _table("run_versions", {"run_id": "runs", "spec_id": "specs", **pinned}, {}, [])
+    _table("run_notes", {"run_id": "runs", "text": text}, {}, [])
+    placed = {"set_name": text, "key": text, "rank": text, "tags": json, "recorded": json}
+    _table(
+        "run_cases",
+        {"run_id": "runs", "case_id": "cases", **placed},
+        {"group_name": text},
+        ["run_id", "set_name", "key"],
+    )
+    answer = {"run_case_id": "run_cases", "repeat": integer, "context": json}
+    _table("answers", {**answer, **used}, {"output": text, "latency": sa.Float, **attempt}, [])
+    _table("evidence", {"answer_id": "answers", "content": json}, {}, ["answer_id"])
+    verdict = {"answer_id": "answers", "judge_version_id": "judge_versions", "key": text, "cached": sa.Boolean}
+    _table("verdicts", {**verdict, **used}, {"content": json, **attempt}, [])
+
+    for table, column in [
+        ("run_versions", "run_id"),
+        ("run_notes", "run_id"),
+        ("answers", "run_case_id"),
+        ("verdicts", "answer_id"),
+        ("verdicts", "key"),
+    ]:
+        op.create_index(f"ix_{table}_{column}", table, [column])
+    succeeded = sa.text("cause IS NULL")
+    for name, table, columns in [
+        ("one_answer", "answers", ["run_case_id", "repeat"]),
+        ("one_verdict", "verdicts", ["answer_id", "judge_version_id"]),
+    ]:
+        op.create_index(name, table, columns, unique=True, sqlite_where=succeeded, postgresql_where=succeeded)

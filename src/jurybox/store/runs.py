@@ -1,0 +1,132 @@
+"""Runs, and what each has pinned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+
+from jurybox.spec.cases import Case
+from jurybox.spec.project import Spec
+from jurybox.store import tables
+from jurybox.store.database import Database, id_of, insert_new
+from jurybox.text import digest
+
+
+@dataclass(frozen=True)
+class Pins:
+    """The versions that a run uses."""
+
+    spec: Spec
+    target: str
+    """A hash of what decides the target's answers."""
+    repeats: int
+    documents: list[int]
+    judges: dict[str, dict[str, str]]
+    """Each judge's version, by rubric and then by name."""
+
+    @property
+    def spec_version(self) -> str:
+        return digest(_dump(self.spec))
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    number: int
+    created_at: datetime
+    pins: Pins
+    notes: list[str]
+
+
+class Runs:
+    def __init__(self, database: Database, project_id: int) -> None:
+        self._database = database
+        self._project = {"project_id": project_id}
+
+    def numbers(self) -> list[int]:
+        query = select(tables.runs.c.number).filter_by(**self._project).order_by(tables.runs.c.number)
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
+    def get(self, number: int) -> Run:
+        versions, notes = tables.run_versions, tables.run_notes
+        with self._database.reading() as connection:
+            run = connection.execute(select(tables.runs).filter_by(**self._project, number=number)).one()
+            newest = select(versions, tables.specs.c.content).join(tables.specs).order_by(versions.c.id.desc())
+            pinned = connection.execute(newest.where(versions.c.run_id == run.id).limit(1)).one()
+            texts = list(connection.scalars(select(notes.c.text).filter_by(run_id=run.id).order_by(notes.c.id)))
+        pins = Pins(Spec.model_validate(pinned.content), pinned.target, pinned.repeats, pinned.documents, pinned.judges)
+        return Run(run.id, number, in_utc(run.created_at), pins, list(dict.fromkeys(texts)))
+
+    def create(self, pins: Pins, sets: Mapping[str, Sequence[Case]]) -> Run:
+        runs = tables.runs
+        with self._database.writing() as connection:
+            # Locking the project's row keeps two runs from taking one number.
+            connection.execute(select(tables.projects).filter_by(id=self._project["project_id"]).with_for_update())
+            number = (connection.scalar(select(func.max(runs.c.number)).filter_by(**self._project)) or 0) + 1
+            run_id = id_of(connection, runs, {**self._project, "number": number})
+            self._pin(connection, run_id, pins)
+            for name, cases in sets.items():
+                self._add_cases(connection, run_id, name, cases, pins.spec.seed)
+        return self.get(number)
+
+    def repin(self, run: Run, pins: Pins) -> Run:
+        with self._database.writing() as connection:
+            self._pin(connection, run.id, pins)
+        return self.get(run.number)
+
+    def add_note(self, run: Run, text: str) -> None:
+        with self._database.writing() as connection:
+            id_of(connection, tables.run_notes, {"run_id": run.id, "text": text})
+
+    def judge_version_id(self, version: str, content: dict[str, Any]) -> int:
+        with self._database.writing() as connection:
+            return id_of(connection, tables.judge_versions, {**self._project, "digest": version}, content=content)
+
+    def _pin(self, connection: Connection, run_id: int, pins: Pins) -> None:
+        key = {**self._project, "digest": pins.spec_version}
+        spec_id = id_of(connection, tables.specs, key, content=_dump(pins.spec))
+        pinned = {"target": pins.target, "repeats": pins.repeats, "documents": pins.documents, "judges": pins.judges}
+        connection.execute(insert(tables.run_versions), {"run_id": run_id, "spec_id": spec_id, **pinned})
+
+    def _add_cases(self, connection: Connection, run_id: int, name: str, cases: Sequence[Case], seed: int) -> None:
+        versions = [
+            {
+                **self._project,
+                "digest": case.version,
+                "input": case.input,
+                "history": case.history,
+                "reference": case.reference,
+            }
+            for case in cases
+        ]
+        connection.execute(insert_new(connection, tables.cases), versions)
+        ids = dict(
+            connection.execute(select(tables.cases.c.digest, tables.cases.c.id).filter_by(**self._project)).all()
+        )
+        placed = [
+            {
+                "run_id": run_id,
+                "case_id": ids[version["digest"]],
+                "set_name": name,
+                "key": case.id,
+                "rank": case.rank(seed),
+                "group_name": case.group,
+                "tags": case.tags,
+                "recorded": case.recorded,
+            }
+            for case, version in zip(cases, versions, strict=True)
+        ]
+        connection.execute(insert(tables.run_cases), placed)
+
+
+def in_utc(time: datetime) -> datetime:
+    """SQLite drops the zone."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _dump(spec: Spec) -> dict[str, Any]:
+    # Defaults are written out, so that changing one in a later version leaves old runs as they were.
+    return spec.model_dump(mode="json")

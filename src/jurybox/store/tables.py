@@ -1,0 +1,168 @@
+"""The tables. Rows are added and never changed, so a run's state is whatever its rows say."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _table(name: str, *parts: Any) -> Table:
+    created = Column("created_at", DateTime(timezone=True), nullable=False, default=lambda: datetime.now(UTC))
+    return Table(name, metadata, Column("id", Integer, primary_key=True), *parts, created)
+
+
+def _required(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _parent(name: str, table: str) -> Column[int]:
+    return Column(name, Integer, ForeignKey(f"{table}.id"), nullable=False)
+
+
+def _attempt() -> list[Column[Any]]:
+    """How an attempt at an answer or a verdict went. `cause` is null when it succeeded."""
+    return [
+        Column("cause", Text),
+        Column("error", Text),
+        Column("raw", Text),
+        _required("calls", Integer),
+        _required("input_tokens", Integer),
+        _required("output_tokens", Integer),
+        Column("cost", Float),
+    ]
+
+
+def _one_success(name: str, *columns: str) -> Index:
+    succeeded = text("cause IS NULL")
+    return Index(name, *columns, unique=True, sqlite_where=succeeded, postgresql_where=succeeded)
+
+
+projects = _table("projects", _required("name"), UniqueConstraint("name"))
+
+specs = _table(
+    "specs",
+    _parent("project_id", "projects"),
+    _required("digest"),
+    _required("content", JSON),
+    UniqueConstraint("project_id", "digest"),
+)
+
+cases = _table(
+    "cases",
+    _parent("project_id", "projects"),
+    _required("digest"),
+    _required("input"),
+    _required("history", JSON),
+    Column("reference", Text),
+    UniqueConstraint("project_id", "digest"),
+)
+
+documents = _table(
+    "documents",
+    _parent("project_id", "projects"),
+    _required("digest"),
+    _required("name"),
+    _required("passages", JSON),
+    Column("problem", Text),
+    UniqueConstraint("project_id", "digest"),
+)
+
+vectors = _table(
+    "vectors",
+    _parent("document_id", "documents"),
+    _required("model"),
+    _required("data", LargeBinary),
+    UniqueConstraint("document_id", "model"),
+)
+
+judge_versions = _table(
+    "judge_versions",
+    _parent("project_id", "projects"),
+    _required("digest"),
+    _required("content", JSON),
+    UniqueConstraint("project_id", "digest"),
+)
+
+runs = _table(
+    "runs", _parent("project_id", "projects"), _required("number", Integer), UniqueConstraint("project_id", "number")
+)
+
+# A resume may bring new judges or rubrics. The newest row is the one in force.
+run_versions = _table(
+    "run_versions",
+    _parent("run_id", "runs"),
+    _parent("spec_id", "specs"),
+    _required("target"),
+    _required("repeats", Integer),
+    _required("documents", JSON),
+    _required("judges", JSON),
+    Index(None, "run_id"),
+)
+
+run_notes = _table("run_notes", _parent("run_id", "runs"), _required("text"), Index(None, "run_id"))
+
+run_cases = _table(
+    "run_cases",
+    _parent("run_id", "runs"),
+    _parent("case_id", "cases"),
+    _required("set_name"),
+    _required("key"),
+    _required("rank"),
+    Column("group_name", Text),
+    _required("tags", JSON),
+    _required("recorded", JSON),
+    UniqueConstraint("run_id", "set_name", "key"),
+)
+
+answers = _table(
+    "answers",
+    _parent("run_case_id", "run_cases"),
+    _required("repeat", Integer),
+    Column("output", Text),
+    _required("context", JSON),
+    Column("latency", Float),
+    *_attempt(),
+    Index(None, "run_case_id"),
+    _one_success("one_answer", "run_case_id", "repeat"),
+)
+
+evidence = _table(
+    "evidence", _parent("answer_id", "answers"), _required("content", JSON), UniqueConstraint("answer_id")
+)
+
+verdicts = _table(
+    "verdicts",
+    _parent("answer_id", "answers"),
+    _parent("judge_version_id", "judge_versions"),
+    _required("key"),
+    Column("content", JSON(none_as_null=True)),
+    _required("cached", Boolean),
+    *_attempt(),
+    Index(None, "answer_id"),
+    Index(None, "key"),
+    _one_success("one_verdict", "answer_id", "judge_version_id"),
+)

@@ -1,0 +1,12 @@
+"""What a target is."""
+
+from typing import Protocol
+
+from jurybox.calls.usage import Usage
+from jurybox.spec.cases import Case
+from jurybox.store.records import Answer
+
+
+class Target(Protocol):
+    async def answer(self, case: Case, repeat: int, usage: Usage) -> Answer:
+        """Give an answer or raise `CallError`. Either way, add what it cost to `usage`."""

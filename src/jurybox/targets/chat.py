@@ -1,0 +1,26 @@
+"""A chat model with a system prompt."""
+
+import re
+
+from jurybox.calls.usage import Usage
+from jurybox.errors import CallError, Cause
+from jurybox.models.chat import ChatModel
+from jurybox.spec.cases import Case, Turn
+from jurybox.store.records import Answer
+
+_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+
+
+class ChatApplication:
+    def __init__(self, model: ChatModel, system_prompt: str | None) -> None:
+        self.model = model
+        self._opening = [Turn(role="system", content=system_prompt)] if system_prompt else []
+
+    def turns(self, case: Case) -> list[Turn]:
+        return [*self._opening, *case.history, Turn(role="user", content=case.input)]
+
+    async def answer(self, case: Case, repeat: int, usage: Usage) -> Answer:
+        reply = await self.model.ask(self.turns(case), usage)
+        if reply.cut_off:
+            raise CallError(Cause.TRUNCATED, "The answer was cut off. Raise the target's `max_tokens`.", raw=reply.text)
+        return Answer(_REASONING.sub("", reply.text), latency=reply.latency)

@@ -1,0 +1,118 @@
+"""A Python function, sync or async."""
+
+import asyncio
+import dataclasses
+import importlib
+import inspect
+import sys
+import threading
+import time
+import traceback
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from jurybox.calls.caller import Caller
+from jurybox.calls.usage import Usage
+from jurybox.errors import CallError, Cause, JuryboxError
+from jurybox.spec.cases import Case, context_texts
+from jurybox.store.records import Answer
+from jurybox.text import as_text
+
+DEFAULT_CONCURRENCY = 4
+
+
+def import_function(name: str, folder: Path) -> Callable[..., Any]:
+    """`module:function`, where the module may be in the project's folder."""
+    module, _, attribute = name.rpartition(":")
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    try:
+        importlib.invalidate_caches()
+        imported = importlib.import_module(module.removesuffix(".py").replace("/", "."))
+        function: object = reduce(getattr, attribute.split("."), imported)
+    except (Exception, SystemExit) as error:  # Importing runs the user's code.
+        raise JuryboxError(f"Cannot load the target `{name}`: {type(error).__name__}: {error}") from error
+    if not callable(function):
+        raise JuryboxError(f"The target `{name}` is not a function.")
+    return function
+
+
+class FunctionApplication:
+    """Calls `function(input)`, with `history` and `tags` too if it has parameters of those names."""
+
+    def __init__(self, function: Callable[..., Any], caller: Caller) -> None:
+        self._function = function
+        self._caller = caller
+        self._extras: set[str] = set()
+        try:
+            signature = inspect.signature(function)
+        except ValueError:  # Some built-in functions have none.
+            return
+        self._extras = {"history", "tags"} & set(list(signature.parameters)[1:])
+        try:
+            signature.bind("", **dict.fromkeys(self._extras))
+        except TypeError as error:
+            raise JuryboxError(
+                f"The target function must take the input, and may take `history` and `tags`: {error}."
+            ) from error
+
+    @property
+    def takes_history(self) -> bool:
+        return "history" in self._extras
+
+    async def answer(self, case: Case, repeat: int, usage: Usage) -> Answer:
+        return await self._caller.call(lambda: self._caller.in_time(self._attempt(case)))
+
+    async def _attempt(self, case: Case) -> Answer:
+        extras = {"history": [dict(turn) for turn in case.history], "tags": dict(case.tags)}
+        call = partial(self._function, case.input, **{name: extras[name] for name in self._extras})
+        started = time.perf_counter()
+        try:
+            result = call() if inspect.iscoroutinefunction(self._function) else await _in_thread(call)
+            if inspect.isawaitable(result):
+                result = await result
+            if isinstance(result, AsyncIterator):
+                result = "".join([piece async for piece in result])
+        except (Exception, SystemExit) as error:
+            cause = error.__cause__ if isinstance(error, _Raised) else error
+            raw = "".join(traceback.format_exception(cause))
+            raise CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}", raw=raw) from None
+        return _as_answer(result, time.perf_counter() - started)
+
+
+class _Raised(Exception):
+    """Carries any exception out of a thread. A future cannot hold `StopIteration` itself."""
+
+
+async def _in_thread(call: Callable[[], Any]) -> Any:
+    """A daemon thread, so that a function that hangs cannot keep the process from ending."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            result = call()
+            future.set_result("".join(result) if isinstance(result, Iterator) else result)
+        except BaseException as error:
+            carrier = _Raised()
+            carrier.__cause__ = error
+            future.set_exception(carrier)
+
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def _as_answer(result: Any, latency: float) -> Answer:
+    if isinstance(result, BaseModel):
+        result = result.model_dump(mode="json")
+    elif dataclasses.is_dataclass(result) and not isinstance(result, type):
+        result = dataclasses.asdict(result)
+    if isinstance(result, dict) and "output" in result and result.keys() <= {"output", "context"}:
+        return Answer(as_text(result["output"]), context_texts(result.get("context")), latency)
+    return Answer(as_text(result), latency=latency)

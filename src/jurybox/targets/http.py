@@ -1,0 +1,179 @@
+"""An HTTP endpoint."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import jmespath
+from jmespath.exceptions import JMESPathError
+
+from jurybox.calls.caller import Caller, seconds_to_wait
+from jurybox.calls.shared import Shared
+from jurybox.calls.usage import Usage
+from jurybox.errors import CallError, Cause
+from jurybox.files.decoding import MEGABYTE
+from jurybox.spec.cases import Case, context_texts
+from jurybox.spec.targets import HttpTarget, Request
+from jurybox.spec.templates import fill, fill_text
+from jurybox.store.records import Answer
+from jurybox.targets.events import stream_events
+from jurybox.text import as_text, shorten
+
+_MAX_REPLY = 20 * MEGABYTE
+_CAUSES = {401: Cause.KEY, 408: Cause.TIMEOUT, 413: Cause.TOO_LONG, 429: Cause.THROTTLED}
+# A firewall may block one input, so these are taken for a fault in the spec only while nothing has worked.
+_DOUBTFUL = {403: Cause.KEY, 404: Cause.NOT_FOUND, 405: Cause.NOT_FOUND}
+_DOUBTS_BEFORE_STOP = 10
+
+
+@dataclass(frozen=True)
+class _Reply:
+    text: str
+    is_stream: bool
+    framed: bool
+    """HTTP itself marked the end, so a cut would have been noticed."""
+
+
+class HttpApplication:
+    def __init__(self, settings: HttpTarget, caller: Caller, shared: Shared, port: int | None) -> None:
+        self._settings = settings
+        self._caller = caller
+        self._secrets = shared.secrets
+        self._port = port
+        self._connector = aiohttp.TCPConnector(limit=0)
+        shared.closing.push_async_callback(self._connector.close)
+        self._doubts: int | None = 0
+
+    async def answer(self, case: Case, repeat: int, usage: Usage) -> Answer:
+        return await self._caller.call(lambda: self._caller.in_time(self._attempt(case)))
+
+    async def _attempt(self, case: Case) -> Answer:
+        settings = self._settings
+        values: dict[str, Any] = {
+            "input": case.input,
+            "history": case.history,
+            "messages": [*case.history, {"role": "user", "content": case.input}],
+            "id": case.id,
+            "port": self._port,
+        }
+
+        def field(name: str) -> Any:
+            return case.tags.get(name.removeprefix("tags."), "") if name.startswith("tags.") else values[name]
+
+        # Cookies last from the set-up request to the question, and never reach another case.
+        async with aiohttp.ClientSession(
+            connector=self._connector,
+            connector_owner=False,
+            cookie_jar=aiohttp.CookieJar(unsafe=True),
+            timeout=aiohttp.ClientTimeout(),
+        ) as session:
+            if settings.setup:
+                reply = await self._send(session, settings.setup, field)
+                for name in settings.fields:
+                    if name.startswith("setup."):
+                        values[name] = _needed(name, {"setup": _json(reply.text)}, reply.text)
+            started = time.perf_counter()
+            reply = await self._send(session, settings, field)
+            latency = time.perf_counter() - started
+        self._doubts = None
+        output, context = self._streamed(reply) if settings.stream or reply.is_stream else self._whole(reply.text)
+        return Answer(output, context, latency)
+
+    async def _send(self, session: aiohttp.ClientSession, request: Request, field: Callable[[str], Any]) -> _Reply:
+        def text(template: str) -> str:
+            return fill_text(template, field, self._secrets)
+
+        sends_nothing = request is self._settings and request.body is None and request.form is None
+        try:
+            async with session.request(
+                request.method or ("GET" if sends_nothing else "POST"),
+                fill_text(request.url, lambda name: quote(as_text(field(name)), safe=""), self._secrets),
+                headers={
+                    name: text(value) for name, value in (self._shared_headers(request) | request.headers).items()
+                },
+                json=fill(request.body, field, self._secrets),
+                data=request.form and {name: text(value) for name, value in request.form.items()},
+                # A redirect could carry the key to another host, or turn the POST into a GET.
+                allow_redirects=False,
+            ) as response:
+                body = bytearray()
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > _MAX_REPLY:
+                        raise CallError(Cause.TOO_LONG, f"The reply is over the limit of {_MAX_REPLY // MEGABYTE} MB.")
+                content = body.decode(response.get_encoding() if response.charset else "utf-8-sig", "replace")
+        except aiohttp.ClientConnectorError as error:
+            reason = type(error.os_error).__name__
+            message = f"Cannot connect to {request.url} ({reason}). Check `url`, and that the application is running."
+            raise CallError(Cause.UNREACHABLE, message) from None
+        except aiohttp.InvalidURL:
+            raise CallError(Cause.NOT_FOUND, f"{request.url} is not a valid address. Check `url`.") from None
+        except aiohttp.ClientError as error:
+            raise CallError(Cause.CONNECTION, f"The connection broke ({type(error).__name__}).") from None
+        except ValueError:
+            raise CallError(Cause.REJECTED, "A header would hold a line break. Send such text in the body.") from None
+        if response.status >= 300:
+            raise self._failure(response, content)
+        framed = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
+        return _Reply(content, response.content_type == "text/event-stream", framed)
+
+    def _shared_headers(self, request: Request) -> dict[str, str]:
+        """The set-up request carries the target's headers, except those that need its own reply."""
+        headers = self._settings.headers.items() if request is not self._settings else []
+        return {name: value for name, value in headers if "setup." not in value}
+
+    def _failure(self, response: aiohttp.ClientResponse, content: str) -> CallError:
+        status = response.status
+        cause = _CAUSES.get(status, Cause.SERVER if status >= 500 else Cause.REJECTED)
+        if self._doubts is not None and (status in _DOUBTFUL or status < 400):
+            self._doubts += 1
+            if self._doubts >= _DOUBTS_BEFORE_STOP:
+                cause = _DOUBTFUL.get(status, Cause.NOT_FOUND)
+        said = "A redirect is not followed. Put the final address in `url`." if status < 400 else content
+        wait = seconds_to_wait(response.headers.get("Retry-After"))
+        return CallError(cause, f"HTTP {status}: {said}", raw=content, retry_after=wait)
+
+    def _whole(self, text: str) -> tuple[str, list[str]]:
+        output, context = self._settings.output, self._settings.context
+        data = _json(text) if output or context else None
+        return (
+            as_text(_needed(output, data, text)) if output else text,
+            context_texts(_search(context, data)) if context else [],
+        )
+
+    def _streamed(self, reply: _Reply) -> tuple[str, list[str]]:
+        output, context, stream = self._settings.output, self._settings.context, self._settings.stream
+        events = stream_events(reply.text, stream.done if stream else None, reply.framed)
+        pieces = [_search(output, event) for event in events] if output else events
+        if all(piece is None for piece in pieces):
+            raise CallError(Cause.UNREADABLE, f"No event of the stream has `{output or 'data'}`.", raw=reply.text)
+        found = [text for event in events for text in context_texts(_search(context, event))] if context else []
+        return "".join(map(as_text, pieces)), list(dict.fromkeys(found))
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise CallError(
+            Cause.UNREADABLE, "The reply is not JSON. For plain text, leave `output` out.", raw=text
+        ) from None
+
+
+def _search(path: str, data: Any) -> Any:
+    try:
+        return jmespath.search(path, data)
+    except JMESPathError as error:
+        raise CallError(Cause.UNREADABLE, f"`{path}` does not fit the reply: {error}", raw=as_text(data)) from None
+
+
+def _needed(path: str, data: Any, raw: str) -> Any:
+    value = _search(path, data)
+    if value is None or value == []:
+        keys = f" Its keys are: {shorten(', '.join(data), 200)}." if isinstance(data, dict) else ""
+        raise CallError(Cause.UNREADABLE, f"The reply has nothing at `{path}`.{keys}", raw=raw)
+    return value

@@ -1,0 +1,84 @@
+"""Choose the target, and check that it can take the cases."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jurybox.calls.limiter import DEFAULT_CONCURRENCY
+from jurybox.errors import JuryboxError, suggestion
+from jurybox.spec.base import Limits
+from jurybox.spec.cases import Case
+from jurybox.spec.targets import ChatTarget, FunctionTarget, HttpTarget, TargetSettings
+from jurybox.spec.templates import variables
+from jurybox.targets import function as functions
+from jurybox.targets.base import Target
+from jurybox.targets.chat import ChatApplication
+from jurybox.targets.recorded import RecordedOutputs
+from jurybox.text import digest
+from jurybox.workflow.endpoints import TARGET, Endpoints
+from jurybox.workflow.project import Project
+
+Source = TargetSettings | Callable[..., Any] | None
+"""Where answers come from. None means the cases' own outputs."""
+_DECIDES_ANSWERS = {"body", "form", "function", "model", "system_prompt", "temperature"}
+
+
+def target_version(source: Source) -> str:
+    """Leaves out addresses, keys and limits, which may be mended in the middle of a run."""
+    if callable(source):
+        return digest(getattr(source, "__qualname__", type(source).__qualname__))
+    return digest(source and source.model_dump(mode="json", include=_DECIDES_ANSWERS))
+
+
+def may_return_context(source: Source) -> bool:
+    return callable(source) or isinstance(source, FunctionTarget) or bool(getattr(source, "context", None))
+
+
+async def open_target(
+    project: Project, source: Source, cases: Sequence[Case], endpoints: Endpoints, dry: bool
+) -> Target:
+    if source is None:
+        if not any(recorded["output"] for case in cases for recorded in case.recorded):
+            raise JuryboxError("There are no answers to judge. Add a `target` to the spec, or an `output` column.")
+        return RecordedOutputs()
+    if isinstance(source, ChatTarget):
+        model = endpoints.model(TARGET, source)
+        if not dry:
+            model.open()
+        return ChatApplication(model, source.system_prompt)
+    if isinstance(source, HttpTarget):
+        return await _open_http(project, source, cases, endpoints, dry)
+    function = source if callable(source) else functions.import_function(source.function, project.folder)
+    caller = endpoints.target_caller(project.spec.target or Limits(), functions.DEFAULT_CONCURRENCY)
+    application = functions.FunctionApplication(function, caller)
+    if not application.takes_history:
+        _refuse_history(cases, "Give the function a `history` parameter.")
+    return application
+
+
+async def _open_http(
+    project: Project, settings: HttpTarget, cases: Sequence[Case], endpoints: Endpoints, dry: bool
+) -> Target:
+    from jurybox.targets.http import HttpApplication
+    from jurybox.targets.process import free_port, start_application
+
+    fields = settings.fields | (settings.setup.fields if settings.setup else set())
+    if fields.isdisjoint({"history", "messages"}):
+        _refuse_history(cases, 'Send them with "{{history}}" or "{{messages}}" in `body`.')
+    tags = {name for case in cases for name in case.tags}
+    for name in (field.removeprefix("tags.") for field in fields if field.startswith("tags.")):
+        if name not in tags:
+            raise JuryboxError(
+                f"The target uses the tag `{name}`, which no case has. {suggestion(name, tags) if tags else ''}"
+            )
+    port = free_port() if settings.start else None
+    if not dry:
+        for name in sorted(variables(settings.model_dump())):
+            endpoints.shared.secrets.get(name)
+        if port:
+            await start_application(settings, project.folder, port, endpoints.shared)
+    return HttpApplication(settings, endpoints.target_caller(settings, DEFAULT_CONCURRENCY), endpoints.shared, port)
+
+
+def _refuse_history(cases: Sequence[Case], fix: str) -> None:
+    if case := next((case for case in cases if case.history), None):
+        raise JuryboxError(f"Case {case.id} has earlier turns, which the target would not see. {fix}")

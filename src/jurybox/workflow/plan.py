@@ -1,0 +1,109 @@
+"""Work out what a run has to do. All that can be wrong with the input shows here, before any call."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from jurybox.errors import JuryboxError
+from jurybox.progress import Progress
+from jurybox.spec.cases import Case, read_cases
+from jurybox.spec.project import MAIN_SET
+from jurybox.store.records import Verdict
+from jurybox.store.rows import Slot
+from jurybox.store.runs import Pins, Run
+from jurybox.workflow.application import Source, may_return_context, target_version
+from jurybox.workflow.knowledge import pin_documents
+from jurybox.workflow.project import Project
+from jurybox.workflow.seats import Seat
+
+
+@dataclass(frozen=True)
+class Plan:
+    pins: Pins
+    slots: list[Slot]
+    notes: list[str]
+    sets: dict[str, list[Case]]
+    """A new run's cases."""
+    spent: float = 0
+
+
+def open_seats(slot: Slot, seats: list[Seat]) -> list[Seat]:
+    """The seats that still owe a verdict. One judge version on two like rubrics gives one."""
+    owing = {seat.version: seat for seat in seats if not isinstance(slot.verdicts.get(seat.version), Verdict)}
+    return list(owing.values())
+
+
+def plan_new(project: Project, source: Source, seats: list[Seat], progress: Progress) -> Plan:
+    spec = project.spec
+    if spec.cases is None:
+        raise JuryboxError("The spec names no cases. Add `cases: cases.csv`, a file with an `input` column.")
+    sets = {name: read_cases(project.path(file)) for name, file in {MAIN_SET: spec.cases, **spec.sets}.items()}
+    cases = [case for listed in sets.values() for case in listed]
+    repeats = spec.repeats if source else max(1, *(len(case.recorded) for case in cases))
+    if repeats < spec.repeats:
+        raise JuryboxError(
+            "`repeats` needs a target to ask again. Remove it, or number the outputs in a `repeat` column."
+        )
+    documents, notes = _documents(project, progress)
+    if source and any(recorded["output"] for case in cases for recorded in case.recorded):
+        notes.append(
+            "The target was asked, so the cases' outputs were not used. For right answers, use a `reference` column."
+        )
+    slots = [Slot(case, repeat, name) for name in sets for case in sets[name] for repeat in range(1, repeats + 1)]
+    _check_sources(project, documents, slots, source)
+    return Plan(Pins(spec, target_version(source), repeats, documents, _versions(seats)), slots, notes, sets)
+
+
+def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], progress: Progress) -> Plan:
+    """The cases and documents stay as they were pinned. The judges and rubrics are the spec's of today."""
+    rows, old = project.rows.load(run), run.pins
+    target, documents, notes = old.target, old.documents, []
+    answered = sum(slot.answer is not None for slot in rows.slots)
+    if answered < len(rows.slots):
+        target = target_version(source)
+        if answered and target != old.target:
+            raise JuryboxError(
+                f"The target has changed since run {run.number}, whose answers would then come from two applications. "
+                "Put it back, or start a new run with: jurybox run"
+            )
+        if answered and _address(project.spec.target) != _address(old.spec.target):
+            notes.append("The target's address changed in the middle of this run.")
+    if not any(slot.evidence for slot in rows.slots):
+        documents, found = _documents(project, progress)
+        notes += found
+    elif project.spec.knowledge != old.spec.knowledge:
+        notes.append(
+            "`knowledge` changed after this run began, and the run keeps its own. A new run will use the change."
+        )
+    _check_sources(project, documents, rows.slots, source if answered < len(rows.slots) else None)
+    pins = Pins(project.spec, target, old.repeats, documents, _versions(seats))
+    return Plan(pins, rows.slots, notes, {}, rows.known_cost)
+
+
+def _documents(project: Project, progress: Progress) -> tuple[list[int], list[str]]:
+    if any(rubric.checks_claims for rubric in project.spec.rubrics):
+        return pin_documents(project, progress)
+    return [], ["`knowledge` was not used: only the `accuracy` preset reads it."] if project.spec.knowledge else []
+
+
+def _check_sources(project: Project, documents: list[int], slots: list[Slot], source: Source) -> None:
+    def has_source(slot: Slot) -> bool:
+        recorded = any(each["context"] for each in slot.case.recorded)
+        return bool(slot.case.reference or recorded or (slot.answer and slot.answer.context))
+
+    needed = any(rubric.checks_claims for rubric in project.spec.rubrics)
+    if needed and not (documents or may_return_context(source) or any(map(has_source, slots))):
+        raise JuryboxError(
+            "Accuracy has no sources to check the answers against. Add `knowledge` to the spec, a `reference` or "
+            "`context` column to the cases, or `context` to the target."
+        )
+
+
+def _versions(seats: list[Seat]) -> dict[str, dict[str, str]]:
+    versions: dict[str, dict[str, str]] = {}
+    for seat in seats:
+        versions.setdefault(seat.rubric.name, {})[seat.name] = seat.version
+    return versions
+
+
+def _address(target: Any) -> object:
+    return getattr(target, "url", None), getattr(target, "base_url", None)

@@ -1,0 +1,54 @@
+"""A project: its spec, its folder and its part of the store."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from jurybox.errors import JuryboxError
+from jurybox.spec.loading import SPEC_FILE, load_spec
+from jurybox.spec.project import Spec
+from jurybox.store import tables
+from jurybox.store.database import Database, id_of
+from jurybox.store.documents import Documents
+from jurybox.store.rows import Rows
+from jurybox.store.runs import Run, Runs
+
+LATEST = "latest"
+
+
+class Project:
+    def __init__(self, folder: Path, spec: Spec, database: Database) -> None:
+        self.folder = folder
+        self.spec = spec
+        with database.writing() as connection:
+            project_id = id_of(connection, tables.projects, {"name": spec.name})
+        self.runs = Runs(database, project_id)
+        self.rows = Rows(database)
+        self.documents = Documents(database, project_id)
+
+    def path(self, written: str) -> Path:
+        """A path in the spec is relative to the spec."""
+        return self.folder / Path(written).expanduser()
+
+    def check_not_input(self, file: Path) -> None:
+        inputs = filter(None, [self.spec.cases, *self.spec.sets.values(), *self.spec.knowledge])
+        if file.exists() and any(self.path(written).resolve() == file.resolve() for written in inputs):
+            raise JuryboxError(f"{file} is one of the project's inputs, and would be lost. Choose another name.")
+
+    def find_run(self, wanted: str | None = None) -> Run:
+        numbers = self.runs.numbers()
+        if not numbers:
+            raise JuryboxError(f"The project `{self.spec.name}` has no runs yet. Start one with: jurybox run")
+        if wanted in (None, LATEST):
+            return self.runs.get(numbers[-1])
+        if wanted not in map(str, numbers):
+            raise JuryboxError(f"There is no run `{wanted}`. The latest is run {numbers[-1]}.")
+        return self.runs.get(int(str(wanted)))
+
+
+@contextmanager
+def open_project(path: Path = Path(SPEC_FILE)) -> Iterator[Project]:
+    path = path / SPEC_FILE if path.is_dir() else path
+    spec, folder = load_spec(path), path.absolute().parent
+    with closing(Database(folder)) as database:
+        yield Project(folder, spec, database)

@@ -1,0 +1,182 @@
+"""Start or resume a run."""
+
+import asyncio
+import os
+import warnings
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from jurybox.calls.budget import Budget
+from jurybox.calls.shared import Shared
+from jurybox.errors import JuryboxError
+from jurybox.judges.chat import ChatJudge
+from jurybox.knowledge.index import Index
+from jurybox.progress import Progress
+from jurybox.spec.loading import SPEC_FILE
+from jurybox.store.runs import Run
+from jurybox.targets.base import Target
+from jurybox.targets.chat import ChatApplication
+from jurybox.targets.recorded import RecordedOutputs
+from jurybox.workflow.application import open_target
+from jurybox.workflow.endpoints import Endpoints
+from jurybox.workflow.engine import Engine
+from jurybox.workflow.forecast import forecast
+from jurybox.workflow.knowledge import open_index
+from jurybox.workflow.plan import Plan, open_seats, plan_new, plan_resume
+from jurybox.workflow.project import LATEST, Project, open_project
+from jurybox.workflow.results import Results, load_results
+from jurybox.workflow.seats import Seat, seat_judges
+from jurybox.workflow.summary import summarise
+
+T = TypeVar("T")
+
+
+def run(
+    spec: str | os.PathLike[str] = SPEC_FILE,
+    target: Callable[..., Any] | None = None,
+    *,
+    resume: bool | int | str = False,
+) -> dict[str, Any]:
+    """Evaluate the project, and return what `jurybox run --json` prints.
+
+    `target` is a function, sync or async, that takes the place of the spec's target. `resume` is True for the
+    latest run, or a run's number. Bad input raises `JuryboxError`. Failed rows do not: they are counted.
+    """
+    if target is not None and not callable(target):
+        raise JuryboxError("`target` must be a function. Other kinds of target go in the spec.")
+    wanted = LATEST if resume is True else str(resume) if resume else None
+    with open_project(Path(spec)) as project:
+        return summarise(evaluate(project, Options(target, wanted), Progress()))
+
+
+@dataclass(frozen=True)
+class Options:
+    function: Callable[..., Any] | None = None
+    resume: str | None = None
+    max_cost: float | None = None
+
+
+def evaluate(project: Project, options: Options, progress: Progress) -> Results:
+    finished, stops = _wait_for(_evaluate(project, options, progress))
+    return load_results(project, project.runs.get(finished.number), stops)
+
+
+def predict(project: Project, options: Options, progress: Progress) -> dict[str, Any]:
+    async def work() -> dict[str, Any]:
+        async with _prepared(project, options, progress, dry=True) as ready:
+            predicted = await forecast(ready.plan.slots, ready.target, ready.seats, ready.index, project.rows)
+            return {**predicted, "notes": ready.plan.notes}
+
+    return _wait_for(work())
+
+
+@dataclass(frozen=True)
+class _Ready:
+    resumed: Run | None
+    plan: Plan
+    seats: list[Seat]
+    target: Target
+    index: Index
+    endpoints: Endpoints
+
+
+@asynccontextmanager
+async def _prepared(project: Project, options: Options, progress: Progress, dry: bool) -> AsyncIterator[_Ready]:
+    shared = Shared()
+    async with shared.closing:
+        source = options.function or project.spec.target
+        resumed = project.find_run(options.resume) if options.resume else None
+        endpoints = Endpoints(project.spec, shared)
+        seats = seat_judges(project, endpoints)
+        if resumed:
+            plan = plan_resume(project, resumed, source, seats, progress)
+        else:
+            plan = plan_new(project, source, seats, progress)
+        target: Target = RecordedOutputs()
+        if any(slot.answer is None for slot in plan.slots):
+            target = await open_target(project, source, [slot.case for slot in plan.slots], endpoints, dry)
+        shared.budget = Budget(project.spec.max_cost if options.max_cost is None else options.max_cost, plan.spent)
+        owing = {seat.version: seat for slot in plan.slots for seat in open_seats(slot, seats)}.values()
+        if not dry:
+            _open_models(list(owing), target, shared.budget, progress)
+        searching = any(seat.rubric.checks_claims and (not dry or isinstance(seat.judge, ChatJudge)) for seat in owing)
+        index = open_index(project, plan.pins.documents if searching else [], progress)
+        yield _Ready(resumed, plan, seats, target, index, endpoints)
+
+
+def _open_models(seats: list[Seat], target: Target, budget: Budget, progress: Progress) -> None:
+    models = [seat.judge.model for seat in seats if isinstance(seat.judge, ChatJudge)]
+    for model in [*models, *([target.model] if isinstance(target, ChatApplication) else [])]:
+        model.open()
+        if budget.cap is not None and model.cost(1, 1) is None:
+            raise JuryboxError(
+                f"The spending cap needs the price of {model.settings.model}, which is not known. Give it in "
+                "dollars for a million tokens, such as `price: {input: 0.25, output: 2}`."
+            )
+    for seat in seats:
+        if prepare := getattr(seat.judge, "prepare", None):
+            prepare()
+
+
+async def _evaluate(project: Project, options: Options, progress: Progress) -> tuple[Run, list[str]]:
+    async with _prepared(project, options, progress, dry=False) as ready:
+        plan, shared = ready.plan, ready.endpoints.shared
+        if ready.resumed is None:
+            current = project.runs.create(plan.pins, plan.sets)
+        else:
+            current = project.runs.repin(ready.resumed, plan.pins)
+        shared.note = cache(lambda text: project.runs.add_note(current, shared.secrets.hide(text, short_too=False)))
+        for note in plan.notes:
+            shared.note(note)
+        engine = Engine(project.rows, ready.target, ready.seats, ready.index, ready.endpoints, progress)
+        with _library_warnings_as_notes(shared):
+            await engine.fill(plan.slots if ready.resumed else project.rows.load(current).slots)
+    return current, engine.stops
+
+
+@contextmanager
+def _library_warnings_as_notes(shared: Shared) -> Iterator[None]:
+    """The model library warns when it leaves a setting out, or a model is to be retired. That belongs on the run."""
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def route(message: Warning | str, category: type[Warning], filename: str, *rest: Any, **named: Any) -> None:
+            if "pydantic_ai" in f"{category.__module__} {filename}":
+                shared.note(str(message))
+            else:
+                show(message, category, filename, *rest, **named)
+
+        warnings.showwarning = route
+        yield
+
+
+def _wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run the coroutine. Inside another event loop, such as a notebook's, it gets a thread of its own."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _wait_in_thread(work)
+    return asyncio.run(work)
+
+
+def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def drive() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.get_loop().run_until_complete(task)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(drive).result()
+        except KeyboardInterrupt:
+            loop.call_soon_threadsafe(task.cancel)
+            raise

@@ -1,0 +1,76 @@
+"""Put each judge to each of its rubrics."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from jurybox.judges.base import Judge, Subject
+from jurybox.judges.chat import ChatJudge
+from jurybox.judges.claims import Evidence
+from jurybox.judges.prompting import LAYOUT_VERSION, instructions
+from jurybox.models.chat import ChatModel
+from jurybox.spec.cases import Case
+from jurybox.spec.models import JudgeSettings
+from jurybox.spec.rubrics import Rubric
+from jurybox.store.records import Answer
+from jurybox.text import digest
+from jurybox.workflow.endpoints import Endpoints, judge_title
+from jurybox.workflow.project import Project
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One judge on one rubric."""
+
+    name: str
+    rubric: Rubric
+    judge: Judge
+    version: str
+    version_id: int
+
+    def subject(self, case: Case, answer: Answer, evidence: Evidence | None) -> Subject:
+        """Accuracy sees the evidence, the other presets the conversation, and a user's rubric all that there is."""
+        if self.rubric.checks_claims and evidence:
+            return Subject(case.input, answer.output, case.history, evidence=evidence)
+        if self.rubric.preset:
+            return Subject(case.input, answer.output, case.history)
+        return Subject(case.input, answer.output, case.history, case.reference, answer.context)
+
+    def key(self, subject: Subject) -> str:
+        return digest(self.version, asdict(subject))
+
+
+def seat_judges(project: Project, endpoints: Endpoints) -> list[Seat]:
+    spec = project.spec
+    models = {name: endpoints.model(judge_title(name), each) for name, each in spec.judges.items() if not each.builtin}
+    seats = []
+    for rubric in spec.rubrics:
+        twins: Counter[str] = Counter()
+        for name, settings in spec.judges_of(rubric).items():
+            if settings.builtin:
+                judge, content = _builtin(settings)
+            else:
+                text = instructions(rubric, spec.about, spec.audience, settings.prompt_for(rubric.name))
+                judge, content = _chat(models[name], rubric, text)
+            # Two judges with the same settings are still asked apart.
+            twins[digest(content)] += 1
+            version = digest(content, twins[digest(content)])
+            seats.append(Seat(name, rubric, judge, version, project.runs.judge_version_id(version, content)))
+    return seats
+
+
+def _builtin(settings: JudgeSettings) -> tuple[Judge, dict[str, Any]]:
+    if settings.model == "builtin:nli":
+        from jurybox.judges.nli import NliJudge
+
+        return NliJudge(), {"model": settings.model, "version": NliJudge.VERSION}
+    from jurybox.judges.overlap import OverlapJudge
+
+    return OverlapJudge(), {"model": settings.model, "version": OverlapJudge.VERSION}
+
+
+def _chat(model: ChatModel, rubric: Rubric, text: str) -> tuple[Judge, dict[str, Any]]:
+    content = model.settings.model_dump(include={"model", "base_url", "temperature", "seed", "max_tokens"})
+    # The hash stands for what the variables hold, which is not stored.
+    content |= {"address": digest(asdict(model.address)), "instructions": text, "version": LAYOUT_VERSION}
+    return ChatJudge(model, rubric, text), content

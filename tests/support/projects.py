@@ -1,0 +1,93 @@
+"""A project folder, driven through the command line."""
+
+import csv
+import io
+import json
+import signal
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from unittest.mock import patch
+
+import yaml
+
+from jurybox.cli import main
+
+TONE = {"name": "tone", "criteria": "Is the answer polite?", "labels": ["polite", "rude"], "passing": "polite"}
+COVERAGE = {"name": "coverage", "criteria": "Does it cover what matters?", "scale": [0, 10], "pass_mark": 7}
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.settings = {"name": "test", "cases": "cases.jsonl"}
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def spec(self, **settings):
+        self.settings |= settings
+        self.write("jurybox.yaml", yaml.safe_dump(self.settings, sort_keys=False))
+        return self
+
+    def cases(self, cases, name="cases.jsonl"):
+        self.write(name, "".join(json.dumps(case) + "\n" for case in cases))
+        return self
+
+    def outputs(self, *outputs, **shared):
+        return self.cases({"id": str(n), "input": f"Q{n}", "output": text, **shared} for n, text in enumerate(outputs))
+
+    def inputs(self, *inputs):
+        return self.cases({"id": str(n), "input": text} for n, text in enumerate(inputs))
+
+    def __call__(self, *arguments, status=0):
+        """Run a command in this process, and check its exit status."""
+        out, err = io.StringIO(), io.StringIO()
+        handler = signal.getsignal(signal.SIGTERM)
+        with patch.object(sys, "argv", ["jurybox", *map(str, arguments)]), redirect_stdout(out), redirect_stderr(err):
+            try:
+                main()
+            except SystemExit as end:
+                outcome = Outcome(end.code or 0, out.getvalue(), err.getvalue())
+        signal.signal(signal.SIGTERM, handler)
+        assert outcome.status == status, outcome.out + outcome.err
+        return outcome
+
+    def start(self, *arguments):
+        command = [sys.executable, "-m", "jurybox", *arguments]
+        return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def run(self, *arguments, status=0):
+        return self("run", "--json", *arguments, status=status).json
+
+    def results(self, *arguments):
+        return self("results", "--json", *arguments).json
+
+    def error(self, *arguments):
+        return self(*(arguments or ["run"]), status=2).err
+
+    def rows(self, *arguments):
+        self("export", "rows.jsonl", *arguments)
+        return [json.loads(line) for line in (self.folder / "rows.jsonl").read_text(encoding="utf-8").splitlines()]
+
+    def sheet(self, name):
+        with (self.folder / name).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in (self.folder / ".jurybox").iterdir())

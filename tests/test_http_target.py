@@ -1,0 +1,165 @@
+import json
+import socket
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from support.projects import TONE
+from support.servers import Raw, Response, word_judge
+
+TRICKY = 'He said "hi"\\\n{{id}} {# ${HOME} & 你好?#/'
+FILE_SERVER = """
+import http.server, pathlib, sys
+pathlib.Path("port").write_text(sys.argv[1])
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), http.server.SimpleHTTPRequestHandler).serve_forever()
+"""
+
+
+@pytest.fixture
+def ask(project, serve):
+    project.inputs(TRICKY).spec(judges={"j": serve(word_judge).as_judge()}, rubrics=[TONE])
+
+    def ask(respond, status=0, path="/chat", **target):
+        server = serve(respond)
+        target = {"url": server.url + path, "body": {"q": "{{input}}"}, "retries": 0, **target}
+        if "setup" in target:
+            target["setup"]["url"] = server.url + target["setup"]["url"]
+        project.spec(target=target).run(status=status)
+        return project.rows()[0], server.requests
+
+    return ask
+
+
+def test_the_input_is_put_once_into_parsed_values(ask):
+    reply = {"reply": {"text": "Fine.", "sources": [{"text": "One"}, {"text": "Two"}]}}
+    body = {"q": "{{input}}", "more": [{"line": "Q: {{ input }}!"}], "k": 3, "on": True, "zip": "01234"}
+    row, (request,) = ask(
+        lambda r: reply, path="/?q={{input}}", body=body, output="reply.text", context="reply.sources[].text"
+    )
+    assert request.json == {"q": TRICKY, "more": [{"line": f"Q: {TRICKY}!"}], "k": 3, "on": True, "zip": "01234"}
+    assert parse_qs(urlsplit(request.path).query) == {"q": [TRICKY]}
+    assert (row["output"], row["context"]) == ("Fine.", ["One", "Two"])
+    assert row["latency"] > 0
+
+
+def test_a_body_written_as_a_json_string_is_parsed_first(ask):
+    _, (request,) = ask(lambda request: "Fine.", body='{"q": "{{input}}"}')
+    assert request.json == {"q": TRICKY}
+
+
+def test_an_input_cannot_add_a_header(ask):
+    row, requests = ask(lambda request: "Fine.", 3, headers={"X-Question": "{{input}}"})
+    assert (row["error"].partition(":")[0], requests) == ("rejected", [])
+
+
+def test_earlier_turns_are_sent_or_the_run_is_refused(ask, project):
+    history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    project.cases([{"input": "More", "history": history, "lang": "cy"}])
+    _, (request,) = ask(lambda r: "Fine.", body={"all": "{{messages}}", "past": "{{history}}", "in": "{{tags.lang}}"})
+    assert request.json == {"all": [*history, {"role": "user", "content": "More"}], "past": history, "in": "cy"}
+    project.spec(target={**project.settings["target"], "body": {"q": "{{input}}"}})
+    assert "earlier turns, which the target would not see" in project.error()
+
+
+@pytest.mark.parametrize(("value", "text"), [(0, "0"), (False, "false"), ({"queue": "é"}, '{"queue": "é"}')])
+def test_any_outcome_can_be_judged(ask, value, text):
+    assert ask(lambda request: {"result": value}, output="result")[0]["output"] == text
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        ({"answer": "Hi"}, "unreadable: The reply has nothing at `text`. Its keys are: answer."),
+        ({"text": " "}, "empty"),
+        ("<html>", "unreadable: The reply is not JSON"),
+        (Response("Oops", 500), "server: HTTP 500: Oops"),
+        (Response("", 302, {"Location": "/other"}), "rejected: HTTP 302"),
+        (Raw(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}"), "connection"),
+    ],
+)
+def test_a_bad_reply_is_a_target_error(ask, reply, error):
+    row, _ = ask(lambda request: reply, 3, output="text")
+    assert (row["output"], row["verdict"]) == (None, None)
+    assert row["error"].startswith(error)
+
+
+def test_a_set_up_request_opens_a_session_and_secrets_are_not_kept(ask, project, monkeypatch):
+    monkeypatch.setenv("TOKEN", "s3cret-token-value")
+
+    def respond(request):
+        if request.path == "/chats":
+            return Response({"id": "a/1"}, headers={"Set-Cookie": "session=7"})
+        return {"response": {"content": f"Your key is {request.headers['X-Key']}"}}
+
+    row, (first, second) = ask(
+        respond,
+        path="/chats/{{setup.id}}/messages",
+        setup={"url": "/chats", "body": {"agents": ["bot"]}},
+        headers={"X-Key": "${TOKEN}"},
+        body=None,
+        form={"content": "{{input}}"},
+        output="response.content",
+    )
+    assert first.headers["X-Key"] == second.headers["X-Key"] == "s3cret-token-value"
+    assert (second.path, second.headers["Cookie"]) == ("/chats/a%2F1/messages", "session=7")
+    assert parse_qs(second.text) == {"content": [TRICKY]}
+    assert row["output"] == "Your key is ${TOKEN}"
+    assert b"s3cret" not in project.stored_bytes()
+
+
+def stream(*events, end=b"0\r\n\r\n"):
+    data = "".join(events).encode()
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(data[at : at + 7]), data[at : at + 7]) for at in range(0, len(data), 7))
+    return Raw(
+        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks + end
+    )
+
+
+def event(**data):
+    return f"data: {json.dumps(data, ensure_ascii=False)}\r\n\r\n"
+
+
+HELLO = [": ping\n\n", event(delta="Héllo"), event(delta=" 世界", sources=["S"])]
+
+
+@pytest.mark.parametrize(
+    ("reply", "setting", "whole"),
+    [
+        (stream(*HELLO, "data: [DONE]\n\n"), True, True),
+        (stream(*HELLO), None, True),
+        (stream(*HELLO, "event: end\n\n"), {"done": "end"}, True),
+        (stream(*HELLO, event(type="stop")), {"done": "type == 'stop'"}, True),
+        (stream(*HELLO), {"done": "[DONE]"}, False),
+        (stream(*HELLO, end=b""), True, False),
+        (stream(*HELLO, 'data: {"del'), True, False),
+        (stream(*HELLO, event(error="Overloaded"), "data: [DONE]\n\n"), True, False),
+        (Raw(b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + "".join(HELLO).encode()), True, False),
+    ],
+)
+def test_a_stream_is_joined_and_a_cut_one_is_an_error(ask, reply, setting, whole):
+    row, _ = ask(lambda request: reply, 0 if whole else 3, stream=setting, output="delta", context="sources")
+    assert (row["output"], row["context"]) == (("Héllo 世界", ["S"]) if whole else (None, []))
+
+
+def test_a_stream_of_plain_text_keeps_its_spaces_and_numbers(ask):
+    row, _ = ask(lambda request: stream("data: It is\n\n", "data:  1.50\ndata: each\n\n", "data: [DONE]\n\n"))
+    assert row["output"] == "It is 1.50\neach"
+
+
+def test_a_wrong_address_stops_the_run_but_one_blocked_input_does_not(ask, project):
+    project.inputs(*map(str, range(100)))
+    _, requests = ask(lambda request: Response("No", 404), 3, concurrency=1)
+    assert len(requests) == 10
+    ask(lambda request: Response("No", 403) if int(request.json["q"]) % 2 == 0 else "Fine.", 3, concurrency=1)
+    assert project.results()["answered"] == 50
+
+
+def test_a_started_application_ends_with_the_run(project, serve):
+    project.write("hello.txt", "Hello.")
+    project.write("app.py", FILE_SERVER)
+    target = {"start": ["{{python}}", "app.py", "{{port}}"], "url": "http://127.0.0.1:{{port}}/{{input}}"}
+    project.inputs("hello.txt").spec(target=target, judges={"j": serve(word_judge).as_judge()}, rubrics=[TONE]).run()
+    assert project.rows()[0]["output"] == "Hello."
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int((project.folder / "port").read_text())))
+    project.write("app.py", "raise SystemExit('No database')")
+    assert "No database" in project.error()

@@ -1,0 +1,139 @@
+"""Each provider's requests, against a stand-in of its own protocol."""
+
+import pytest
+from support.projects import TONE
+from support.servers import Response, completion
+
+VERDICT = '{"reason": "r", "label": "rude"}'
+KEY = "key-0123456789"
+
+
+def anthropic(text, cut=False):
+    content, usage = [{"type": "text", "text": text}], {"input_tokens": 100, "output_tokens": 10}
+    stop = "max_tokens" if cut else "end_turn"
+    return {
+        "id": "1",
+        "type": "message",
+        "role": "assistant",
+        "model": "m",
+        "content": content,
+        "stop_reason": stop,
+        "usage": usage,
+    }
+
+
+def gemini(text, cut=False):
+    candidate = {
+        "content": {"role": "model", "parts": [{"text": text}]},
+        "finishReason": "MAX_TOKENS" if cut else "STOP",
+    }
+    return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10}}
+
+
+def bedrock(text, cut=False):
+    return {
+        "output": {"message": {"role": "assistant", "content": [{"text": text}]}},
+        "stopReason": "max_tokens" if cut else "end_turn",
+        "usage": {"inputTokens": 100, "outputTokens": 10, "totalTokens": 110},
+        "metrics": {"latencyMs": 1},
+    }
+
+
+def openai(text, cut=False):
+    return completion(text, "length" if cut else "stop")
+
+
+PROVIDERS = {
+    "openai": ("openai:gpt-4o-mini", openai),
+    "azure": ("azure:gpt-4o-mini", openai),
+    "anthropic": ("anthropic:claude-haiku-4-5", anthropic),
+    "gemini": ("gemini:gemini-2.5-flash", gemini),
+    "bedrock": ("bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0", bedrock),
+}
+
+
+@pytest.fixture
+def ask(project, serve, monkeypatch):
+    for name in ("KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, KEY)
+
+    def ask(provider, reply=None, status=0):
+        model, shape = PROVIDERS[provider]
+        server = serve(lambda request: reply or shape(VERDICT))
+        access = {"region": "us-east-1"} if provider == "bedrock" else {"api_key": "${KEY}"}
+        judge = {"model": model, "base_url": server.url, "retries": 0, **access}
+        summary = project.outputs("An answer.").spec(judges={"j": judge}, rubrics=[TONE]).run(status=status)
+        if not status:
+            assert summary["rubrics"]["tone"]["jury_score"] == 0
+            assert (summary["usage"]["input_tokens"], summary["usage"]["output_tokens"]) == (100, 10)
+            assert summary["usage"]["cost"] > 0
+        return summary, server.requests
+
+    return ask
+
+
+def test_openai(ask):
+    _, (request,) = ask("openai")
+    assert (request.path, request.headers["Authorization"]) == ("/chat/completions", f"Bearer {KEY}")
+    assert (request.json["model"], request.json["temperature"], request.json["max_tokens"]) == ("gpt-4o-mini", 0, 2048)
+    shape = request.json["response_format"]["json_schema"]
+    assert (shape["strict"], shape["schema"]["additionalProperties"]) == (True, False)
+    assert shape["schema"]["required"] == list(shape["schema"]["properties"]) == ["reason", "label"]
+
+
+def test_azure(ask):
+    _, (request,) = ask("azure")
+    assert request.path == "/openai/deployments/gpt-4o-mini/chat/completions?api-version=2024-10-21"
+    assert (request.headers["api-key"], request.json["max_completion_tokens"]) == (KEY, 2048)
+
+
+def test_anthropic(ask):
+    _, (request,) = ask("anthropic")
+    assert request.path.startswith("/v1/messages")
+    assert (request.headers["x-api-key"], request.json["temperature"], request.json["max_tokens"]) == (KEY, 0, 2048)
+    assert "Is the answer polite?" in str(request.json["system"])
+    assert request.json["output_config"]["format"]["schema"]["properties"]["label"]["enum"] == ["polite", "rude"]
+
+
+def test_gemini(ask):
+    _, (request,) = ask("gemini")
+    assert (request.path, request.headers["x-goog-api-key"]) == ("/v1beta/models/gemini-2.5-flash:generateContent", KEY)
+    config = request.json["generationConfig"]
+    assert (config["temperature"], config["responseJsonSchema"]["required"]) == (0, ["reason", "label"])
+
+
+def test_bedrock(ask):
+    _, (request,) = ask("bedrock")
+    assert request.path == "/model/us.anthropic.claude-haiku-4-5-20251001-v1%3A0/converse"
+    assert request.headers["Authorization"].startswith(f"AWS4-HMAC-SHA256 Credential={KEY}/")
+    assert request.json["inferenceConfig"] == {"maxTokens": 2048, "temperature": 0}
+    assert "An answer." in request.json["messages"][0]["content"][0]["text"]
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_cut_off_reply_is_known_in_every_protocol(ask, provider):
+    summary, _ = ask(provider, PROVIDERS[provider][1](VERDICT, cut=True), status=3)
+    assert summary["failures"][0]["cause"] == "truncated"
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize(("status", "cause"), [(401, "key"), (429, "throttled"), (500, "server")])
+def test_errors_are_known_in_every_protocol_and_clients_do_not_retry(ask, project, provider, status, cause):
+    body = {"error": {"code": status, "message": f"No, {KEY}"}, "message": f"No, {KEY}"}
+    summary, requests = ask(provider, Response(body, status), status=3)
+    assert (summary["failures"][0]["cause"], len(requests)) == (cause, 1)
+    assert KEY not in str(summary) and KEY.encode() not in project.stored_bytes()
+
+
+def test_a_providers_key_is_not_sent_to_another_server(project, serve, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server = serve(lambda request: {"choices": [{"message": {"content": VERDICT}}]})
+    summary = project.outputs("a").spec(judges={"j": server.as_judge(model="openai:gpt-4o")}, rubrics=[TONE]).run()
+    assert KEY not in str(server.requests[0].headers)
+    assert (summary["rubrics"]["tone"]["scored"], summary["usage"]["cost"]) == (1, None)
+
+
+def test_a_missing_key_is_named_before_the_run_starts(project):
+    project.outputs("a").spec(judges={"j": "anthropic:claude-haiku-4-5"}, rubrics=[TONE])
+    assert "export ANTHROPIC_API_KEY=" in project.error()
+    assert "no runs yet" in project.error("results")
