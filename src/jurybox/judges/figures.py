@@ -64,17 +64,17 @@ def plain_terms(claim: str) -> set[str]:
 def closest(claim: str, sentences: list[Sentence]) -> Sentence:
     """The sentence most about the same thing. Figures only break ties, or a stray "$40" would hide a changed fee."""
     about, every = plain_terms(claim), set(terms(claim))
-    return max(
-        sentences,
-        key=lambda sentence: (len(about & sentence.terms), len(every & sentence.terms), -len(sentence.terms)),
-    )
+    matches = {sentence: (len(about & sentence.terms), len(every & sentence.terms)) for sentence in sentences}
+    best = max(matches.values())
+    tied = (sentence for sentence, match in matches.items() if match == best)
+    return min(tied, key=lambda sentence: (not clash(claim, sentence), len(sentence.terms)))
 
 
 def same_subject(claim: str, sentence: Sentence) -> bool:
     """They share most words, and are not about two kinds of a thing, as "visitor permit" and "resident permit" are."""
     about = plain_terms(claim)
     shared = len(about & sentence.terms)
-    if not shared or shared < _SAME_SUBJECT * min(len(about), len(plain_terms(sentence.text))):
+    if (about and not shared) or shared < _SAME_SUBJECT * min(len(about), len(plain_terms(sentence.text))):
         return False
     own = set(terms(claim))
     theirs = {noun for kind, noun in _pairs(sentence.text) if kind not in own}

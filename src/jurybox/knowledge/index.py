@@ -1,16 +1,24 @@
 """Find the passages nearest to a text, by its words and by its meaning."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
 from jurybox.knowledge.passages import Passage
+from jurybox.knowledge.sentences import sentence_spans
 from jurybox.knowledge.terms import terms
 
 Vectors = NDArray[np.float32]
+_SHORTLIST = 10
+_LONGEST_SENTENCE = 300
+_REMEMBERED_PASSAGES = 5_000
+
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG, which floods a caller's log.
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Index:
     def __init__(self, passages: Sequence[Passage], embedded: Embedded | None = None) -> None:
         self.passages = passages
         self._embedded = embedded
+        self._sentence_vectors = lru_cache(_REMEMBERED_PASSAGES)(self._embed_sentences)
         self._bm25 = bm25s.BM25()
         if passages:
             # The placeholder keeps a passage with no words from emptying the vocabulary.
@@ -39,7 +48,12 @@ class Index:
         words = terms(text)
         scores = _standard(self._bm25.get_scores(words)) if words else np.zeros(len(self.passages), np.float32)
         if self._embedded:
-            scores = scores + _standard(self._embedded.vectors @ self._embedded.embed(text))
+            meaning = self._embedded.embed(text)
+            scores = scores + _standard(self._embedded.vectors @ meaning)
+            # One sentence often settles a claim, and a whole passage's vector blurs it.
+            shortlist = np.argsort(-scores, kind="stable")[:_SHORTLIST]
+            nearest = np.array([(self._sentence_vectors(self.passages[at].text) @ meaning).max() for at in shortlist])
+            scores[shortlist] += nearest.clip(0) / max(nearest.max(), 1e-6)
         found: dict[str, Passage] = {}
         for position in np.argsort(-scores, kind="stable"):
             passage = self.passages[position]
@@ -47,6 +61,11 @@ class Index:
             if len(found) == limit:
                 break
         return list(found.values())
+
+    def _embed_sentences(self, text: str) -> Vectors:
+        assert self._embedded
+        spans = sentence_spans(text, _LONGEST_SENTENCE) or [(0, 0)]
+        return np.stack([self._embedded.embed(text[start:end]) for start, end in spans])
 
 
 def _standard(scores: Vectors) -> Vectors:

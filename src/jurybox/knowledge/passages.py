@@ -29,7 +29,7 @@ class Passage:
 
     @property
     def place(self) -> str:
-        return ", ".join(filter(None, [self.source, self.page and f"page {self.page}", self.heading]))
+        return ", ".join(filter(None, [self.source, f"page {self.page}" if self.page else "", self.heading]))
 
 
 def pack(blocks: Iterable[Block], source: str, origin: Origin = "knowledge") -> list[Passage]:

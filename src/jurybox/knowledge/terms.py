@@ -15,12 +15,24 @@ _FUNCTION_WORDS = frozenset(
     such t than that the their them then there these they this those to us ve very was we were what when where which
     while who why will with would you your""".split()  # noqa: SIM905
 )
+_NUMBER_WORDS = dict(
+    zip(
+        """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+        seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety""".split(),  # noqa: SIM905
+        [*range(20), *range(20, 100, 10)],
+        strict=True,
+    )
+)
+_SPELLED = regex.compile(rf"\b(?:([a-z]+ty)-(?=[a-z]))?({'|'.join(_NUMBER_WORDS)})\b")
+_NEGATED = regex.compile(r"\b(?:cannot|[a-z]+n['’]t)\b")
+_NUMBER_ENDING = regex.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\d):00\b")
 
 
 def terms(text: str) -> list[str]:
     """Stems and numbers. Scripts written without spaces give pairs of characters."""
     found: list[str] = []
-    for match in _TOKEN.finditer(unicodedata.normalize("NFKC", text).casefold()):
+    plain = _NEGATED.sub("not", unicodedata.normalize("NFKC", text).casefold())
+    for match in _TOKEN.finditer(_SPELLED.sub(_in_digits, _NUMBER_ENDING.sub("", plain))):
         token = match[0]
         if match[1]:
             found += [token[index : index + 2] for index in range(max(len(token) - 1, 1))]
@@ -31,9 +43,14 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def _in_digits(match: regex.Match[str]) -> str:
+    tens, units = match[1] or "", _NUMBER_WORDS[match[2]]
+    return str(_NUMBER_WORDS[tens] + units) if tens in _NUMBER_WORDS else f"{tens} {units}"
+
+
 def _number(token: str) -> str:
-    """1,200.50 and 1200.5 are one number."""
-    plain = _THOUSANDS.sub("", token)
+    """1,200.50 and 1200.5 are one number, in any script's digits."""
+    plain = _THOUSANDS.sub("", "".join(str(unicodedata.decimal(character, character)) for character in token))
     return plain.rstrip("0").rstrip(".") if plain.count(".") == 1 else plain
 
 

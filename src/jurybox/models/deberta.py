@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
-_BLOCK = 64  # Weights that share one scale. One scale a matrix changes verdicts; this does not.
+_BLOCK = 128  # Weights that share one scale. A scale for each whole row moves probabilities by up to 0.7.
 
 
 def build_graph(weights: Mapping[str, Array], config: Mapping[str, Any], quantise: bool = True) -> ModelProto:
@@ -36,9 +36,8 @@ class _Builder:
 
         # A short text uses few of the position buckets, so only that range is multiplied.
         first = self.op("ReduceMin", "distances", keepdims=0)
-        used = self.op(
-            "Range", first, self.op("Add", self.op("ReduceMax", "distances", keepdims=0), _ints(1)), _ints(1)
-        )
+        past = self.op("Add", self.op("ReduceMax", "distances", keepdims=0), _ints([1]))
+        used = (self.op("Reshape", first, _ints([1])), past, _ints([2]))
         offsets = self.op("Sub", "distances", first)
         each_head = _ints([self.heads, 1, 1])
         by_query = self.op("Expand", offsets, each_head)
@@ -68,15 +67,15 @@ class _Builder:
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
-    def attention(self, hidden: str, name: str, used: str, by_query: str, by_key: str) -> str:
+    def attention(self, hidden: str, name: str, used: tuple[str, str, Array], by_query: str, by_key: str) -> str:
         """Disentangled attention: content to content, content to position and position to content."""
         scale = np.float32((3 * self.width / self.heads) ** -0.5)
         query, key, value = (
             self.split(self.linear(hidden, f"{name}.{part}_proj")) for part in ("query", "key", "value")
         )
         query = self.op("Mul", query, np.array(scale))
-        position_keys = self.op("Gather", self.positions(f"{name}.key_proj"), used, axis=2)
-        position_queries = self.op("Gather", self.positions(f"{name}.query_proj") * scale, used, axis=2)
+        position_keys = self.op("Slice", self.positions(f"{name}.key_proj"), *used)
+        position_queries = self.op("Slice", self.positions(f"{name}.query_proj") * scale, *used)
 
         content = self.op("MatMul", query, self.op("Transpose", key, perm=[0, 2, 1]))
         to_position = self.op("GatherElements", self.op("MatMul", query, position_keys), by_query, axis=2)

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from jurybox.models.hub import HubModel, open_session
 
 MODEL = HubModel("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb")
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 _MAX_TOKENS = 512
 _BUCKETS = 256
 _START, _SEPARATOR = 1, 2
