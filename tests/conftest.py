@@ -1,5 +1,9 @@
 import os
 import shutil
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -55,3 +59,21 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         yield browser.new_page()
         browser.close()
+
+
+@pytest.fixture
+def postgres(monkeypatch):
+    """A server of the test's own, which the store then uses."""
+    debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
+    monkeypatch.setenv("PATH", os.environ["PATH"] + os.pathsep + debian)
+    initdb, control = (needs(program, "apt install postgresql") for program in ("initdb", "pg_ctl"))
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        run = partial(subprocess.run, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+        run([initdb, "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"])
+        run([control, "-D", "data", "-l", "log", "-o", f"-k {folder} -c listen_addresses=''", "start"])
+        monkeypatch.setenv("JURYBOX_DATABASE_URL", f"postgresql://test@/postgres?host={folder}")
+        yield
+        run([control, "-D", "data", "-m", "immediate", "stop"])

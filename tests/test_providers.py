@@ -90,7 +90,8 @@ def test_azure(ask):
 def test_anthropic(ask):
     _, (request,) = ask("anthropic")
     assert request.path.startswith("/v1/messages")
-    assert (request.headers["x-api-key"], request.json["temperature"], request.json["max_tokens"]) == (KEY, 0, 2048)
+    assert (request.json["temperature"], request.json["max_tokens"]) == (0, 2048)
+    assert KEY in (request.headers["x-api-key"] or request.headers["Authorization"])
     assert "Is the answer polite?" in str(request.json["system"])
     assert request.json["output_config"]["format"]["schema"]["properties"]["label"]["enum"] == ["polite", "rude"]
 

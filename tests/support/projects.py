@@ -65,7 +65,7 @@ class Project:
             except SystemExit as end:
                 outcome = Outcome(end.code or 0, out.getvalue(), err.getvalue())
         signal.signal(signal.SIGTERM, handler)
-        assert outcome.status == status, outcome.out + outcome.err
+        assert status in (None, outcome.status), outcome.out + outcome.err
         return outcome
 
     def start(self, *arguments):

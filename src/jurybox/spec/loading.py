@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, read_text
@@ -72,16 +74,17 @@ class _Reader:
 
     def read(self, text: str) -> Any:
         try:
-            root = yaml.compose(text, yaml.SafeLoader)
+            # YAML 1.2, because 1.1 does not allow a question mark inside braces.
+            root = YAML(typ="safe", pure=True).compose(text)
             return root and self._value(root, ())
-        except yaml.MarkedYAMLError as error:
+        except MarkedYAMLError as error:
             marks = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
             # The library's own message quotes the line, which may hold a secret.
             raise JuryboxError(
                 f"{self._name}, line {' to '.join(map(str, marks))} is not valid YAML: {error.problem}. Indent with "
                 "spaces, and put straight quotes around text that holds `: `, ` #`, `{` or `[`."
             ) from None
-        except yaml.YAMLError as error:
+        except YAMLError as error:
             raise JuryboxError(f"{self._name} is not valid YAML: {error}") from None
         except RecursionError:
             raise JuryboxError(f"{self._name} is nested too deeply, or refers to itself.") from None
@@ -98,31 +101,31 @@ class _Reader:
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
         return ", ".join(filter(None, [self._name, f"line {line}" if line else "", path and f"`{path}`"]))
 
-    def _value(self, node: yaml.Node, key: Key) -> Any:
+    def _value(self, node: Node, key: Key) -> Any:
         self._values += 1
         if self._values > _MAX_VALUES:
             raise JuryboxError(f"{self._name} is over the limit of {_MAX_VALUES:,} values.")
         self._lines.setdefault(key, node.start_mark.line + 1)
-        if isinstance(node, yaml.MappingNode):
+        if isinstance(node, MappingNode):
             return self._mapping(node, key)
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, SequenceNode):
             return [self._value(item, (*key, position)) for position, item in enumerate(node.value)]
-        assert isinstance(node, yaml.ScalarNode)
+        assert isinstance(node, ScalarNode)
         if node.style is None and "body" in key and _JSON_LITERAL.fullmatch(node.value):
             return json.loads(node.value.lower())
-        return None if node.tag.endswith(":null") and "labels" not in key[:-1] else storable(node.value)
+        return None if str(node.tag).endswith(":null") and "labels" not in key[:-1] else storable(node.value)
 
-    def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
+    def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for name_node, value in node.value:
-            if not isinstance(name_node, yaml.ScalarNode):
+            if not isinstance(name_node, ScalarNode):
                 raise JuryboxError(f'{self._place(key)}: Put a placeholder in quotes, such as "{{{{input}}}}".')
             name = storable(name_node.value).strip()
             self._lines[(*key, name)] = name_node.start_mark.line + 1
             if name in own:
                 raise JuryboxError(f"{self._place((*key, name))}: This is given twice. Keep one.")
-            if name_node.tag.endswith(":merge") and isinstance(value, yaml.MappingNode):
+            if str(name_node.tag).endswith(":merge") and isinstance(value, MappingNode):
                 merged |= self._value(value, key)
             elif node.flow_style and " " in name and value.value == "":
                 raise JuryboxError(f"{self._place((*key, name))}: Inside braces, put text with a comma in quotes.")

@@ -74,9 +74,10 @@ class RubricResults:
     def worst(self) -> list[Row]:
         """The answers that do not pass, the clearest failures first."""
 
-        def badness(row: Row) -> tuple[float, float]:
+        def badness(row: Row) -> tuple[float, int, float]:
             scores = [score for name in row.voters if (score := row.score_by(name)) is not None]
-            return row.vote.score if row.vote else 1, sum(scores) / len(scores)
+            contradicting = sum(any(claim.label == "contradicted" for claim in each.claims) for each in row.votes)
+            return row.vote.score if row.vote else 1, -contradicting, sum(scores) / len(scores)
 
         return sorted((row for row in self.rows if row.vote and not row.vote.passes), key=badness)
 

@@ -1,0 +1,68 @@
+"""The report in a browser, the summary in a terminal, and the demo that shows both."""
+
+import shutil
+
+from support.projects import TONE, Project
+from support.servers import completion, word_judge
+
+MARKUP = "</p></details><img src=x onerror=document.title='ran'><script>document.title='ran'</script>"
+OUTDATED = {"q17", "q20", "q21", "q25", "q36", "q50", "q55", "q56", "q57", "q58", "q62"}
+
+
+def test_the_report_marks_claims_beside_their_sources_and_filters(project, page):
+    project.write("docs/fees.md", "# Permits\n\nThe permit fee is $40 a year. Apply online.")
+    project.outputs("Apply online.", "Apply online. The permit fee is $99 a year.", "")
+    project.spec(knowledge="docs", judges={"o": "builtin:overlap"}).run(status=3)
+    project("export", "report.html")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((project.folder / "report.html").as_uri())
+    assert len(requests) == 1
+    assert page.inner_text(".headline") == "The judges pass 50% of 2 answers (uncorrected)."
+    first = page.locator(".answer").first
+    assert first.locator(".output mark.fail").text_content() == "The permit fee is $99 a year."
+    claim = first.locator(".claim").last
+    assert claim.locator("cite").text_content() == "fees.md, Permits"
+    assert claim.locator("mark.quote").text_content() == "The permit fee is $40 a year."
+    page.select_option("#show", "error")
+    assert page.locator(".answer:visible .question").all_text_contents() == ["Q2"]
+    page.select_option("#show", "")
+    page.fill("#search", "$99")
+    assert page.inner_text("#shown") == "1 of 3"
+
+
+def test_users_text_stays_text_in_the_report(project, serve, page):
+    judge = serve(lambda request: completion({"reason": MARKUP, "label": "rude"})).as_judge()
+    project.cases([{"id": MARKUP, "input": MARKUP, "output": MARKUP, "reference": MARKUP, "<i>": MARKUP}])
+    project.spec(name=MARKUP, about=MARKUP, judges={MARKUP: judge}, rubrics=[{**TONE, "name": MARKUP}]).run()
+    project("export", "report.html")
+    page.goto((project.folder / "report.html").as_uri())
+    assert (page.title(), page.locator("img").count()) == (f"{MARKUP}, run 1", 0)
+    assert page.text_content(".output") == MARKUP
+
+
+def test_users_text_stays_text_in_the_terminal(project, serve):
+    project.outputs("bad [/bold] :smile: \x1b[2J").spec(judges={"j": serve(word_judge).as_judge()}, rubrics=[TONE])
+    printed = project("run").out
+    assert "bad [/bold] :smile: " in printed and "\x1b" not in printed
+
+
+def test_the_demo_finds_its_faults_and_mending_them_raises_the_score(project, monkeypatch):
+    assert "Accuracy: The judges pass" in project("demo").out
+    demo = Project(project.folder / "jurybox-demo")
+    assert (demo.folder / "report.html").exists()
+    monkeypatch.chdir(demo.folder)
+    rows = demo.rows()
+    faulty = {row["case"] for row in rows if row["case"] in OUTDATED or row["tags"]["topic"] == "not covered"}
+    flagged = {row["case"] for row in rows if row["verdict"] != "Accurate"}
+    assert (len(rows), len(faulty)) == (64, 19)
+    assert len(flagged & OUTDATED) >= 8 and len(flagged & faulty) >= 16 and len(flagged - faulty) <= 4
+
+    shutil.rmtree(demo.folder / "outdated")
+    demo.write("app.py", (demo.folder / "app.py").read_text("utf-8").replace("UNSURE = True", "UNSURE = False"))
+    assert demo.run()["rubrics"]["accuracy"]["jury_score"] > 0.9
+
+
+def test_the_demo_leaves_another_folder_alone(project):
+    project.write("mine/notes.txt", "Mine")
+    assert "holds other files" in project.error("demo", "mine")

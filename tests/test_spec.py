@@ -1,0 +1,99 @@
+import re
+from pathlib import Path
+
+import pytest
+from support.servers import always
+
+from jurybox.spec.base import Settings
+from jurybox.spec.loading import load_spec
+
+CHAT = "judges: {j: 'openai:m'}\n"
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rubric: [accuracy]", "line 2, `rubric`: There is no such setting. Did you mean `rubrics`?"),
+        ("judges:\n  a: {model: 'openai:m', temprature: 1}", "line 3, `judges.a.temprature`: There is no such setting"),
+        ("judges: {a: 'ollama:llama'}", "use `openai:MODEL` with a `base_url`"),
+        ("judges: {a: gpt-5}", "`judges.a.model`: Write the provider and the model"),
+        ("judges: {a: 'builtin:nil'}", "Did you mean `builtin:nli`?"),
+        ("judges: {a: {model: 'openai:m', base_url: 'localhost:1'}}", "`judges.a.base_url`: Start the address"),
+        ("judges: {a: {model: 'openai:m', rubrics: [acuracy]}}", "Did you mean `accuracy`?"),
+        ("rubrics: [acuracy]", "`rubrics[0]`: `acuracy` is not a preset. Did you mean `accuracy`?"),
+        ("rubrics: [empathy]", "No judge takes `empathy`"),
+        (CHAT + "rubrics: [{name: a}]", "`rubrics[0].criteria`: This is needed"),
+        (CHAT + "rubrics: [{name: a, criteria: b, labels: [x, y]}]", "Say which label passes"),
+        (CHAT + "rubrics: [{name: a, criteria: b, labels: [x, X], passing: x}]", "two or more different labels"),
+        (CHAT + "rubrics: [{name: a, criteria: b, labels: [x, y], passing: z}]", "`z` is not one of the labels"),
+        (CHAT + "rubrics: [{name: a, criteria: b, scale: [5, 1]}]", "lowest rating first"),
+        (CHAT + "rubrics: [{name: a, criteria: b, scale: [1, 5], pass_mark: 7}]", "above 1 and at most 5"),
+        (CHAT + "rubrics: [{name: a, criteria: Short, clear and kind}]", "put text with a comma in quotes"),
+        (CHAT + "rubrics: [empathy, Empathy]", "Two rubrics are named"),
+        (
+            "target:\n  url: http://127.0.0.1\n  body:\n    q: {{input}}",
+            "line 5, `target.body.q`: Put a placeholder in",
+        ),
+        ("target: {url: 'http://127.0.0.1', body: {q: '{{inptu}}'}}", "Did you mean `input`?"),
+        ("target: {url: 'http://127.0.0.1', body: {q: hello}}", "never sends the input"),
+        ("target: {url: 'http://127.0.0.1/{{input}}', output: 'a..b'}", "`target.output`: `a..b` is not a JMESPath"),
+        ("target: {uri: x}", "Give `url` for an HTTP endpoint"),
+        ("repeats: many", "`repeats`: Write a whole number."),
+        ("name: again", "This is given twice"),
+        ("about: a: b", "line 2 is not valid YAML"),
+        ("about: &a [*a]", "refers to itself"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "over the limit"),
+        ("judges: {a: {model: 'openai:m', base_url: '${NOT_SET}'}}", "export NOT_SET="),
+        ("", "The spec names no cases"),
+    ],
+)
+def test_a_mistake_names_the_key_and_the_fix(project, text, message):
+    project.write("jurybox.yaml", f"name: test\n{text}\n")
+    assert message in project.error()
+
+
+def test_words_that_yaml_would_change_stay_as_typed(project, serve):
+    server = serve(always("no"))
+    project.outputs("a").write(
+        "jurybox.yaml",
+        "\ufeffname: 1.10\r\ncases: cases.jsonl\r\nabout:\r\n"
+        f"judges: {{on: {{model: 'openai:m', base_url: '{server.url}', api_key: typed-in-key}}}}\r\n"
+        "rubrics: [{name: safe, criteria: 'Safe?', labels: [yes, no], passing: Yes}]\r\n",
+    )
+    summary = project.run()
+    assert (summary["project"], summary["rubrics"]["safe"]["judges"]["on"]["score"]) == ("1.10", 0)
+    assert server.requests[0].headers["Authorization"] == "Bearer typed-in-key"
+    assert b"typed-in-key" not in project.stored_bytes()
+
+
+def test_init_writes_a_project_that_runs_and_never_overwrites(project):
+    assert "jurybox init" in project.error()
+    project("init")
+    assert project.run()["rubrics"]["accuracy"]["jury_score"] == 0.5
+    assert "already there" in project.error("init")
+
+
+def test_the_settings_that_init_comments_out_are_valid(project):
+    project("init")
+    path = project.folder / "jurybox.yaml"
+    path.write_text(re.sub(r"(?m)^( *)# (?= *(- )?[a-z_]+:)", r"\1", path.read_text()))
+    spec = load_spec(path)
+    assert (len(spec.rubrics), len(spec.judges), spec.target.output) == (3, 4, "reply.text")
+
+
+def test_every_setting_is_documented():
+    def settings(kind):
+        return {*kind.model_fields}.union(*map(settings, kind.__subclasses__()))
+
+    manual = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+    assert [name for name in settings(Settings) if f"`{name}`" not in manual] == []
+
+
+def test_the_examples_in_the_docs_are_valid(tmp_path):
+    pages = [*DOCS.glob("*.md"), DOCS.parent / "README.md"]
+    examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)]
+    assert len(examples) > 5
+    for example in examples:
+        (tmp_path / "jurybox.yaml").write_text(example if example.startswith("name:") else f"name: x\n{example}")
+        load_spec(tmp_path / "jurybox.yaml")

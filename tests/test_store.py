@@ -1,0 +1,45 @@
+import sqlite3
+from contextlib import closing
+
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from support.projects import TONE
+from support.servers import word_judge
+
+from jurybox.store.database import Database
+from jurybox.store.tables import metadata
+
+
+def differences(folder):
+    with closing(Database(folder)) as database, database.reading() as connection:
+        return compare_metadata(MigrationContext.configure(connection), metadata)
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):
+    assert differences(tmp_path) == []
+
+
+def test_postgresql_holds_a_run(project, serve, postgres):
+    project.write("docs/a.md", "The fee is $40.")
+    project.outputs("The fee is $40.", "bad \x00 \ud800")
+    project.spec(knowledge="docs", judges={"j": serve(word_judge).as_judge()}, rubrics=["accuracy", TONE]).run()
+    second = project.run()
+    assert (second["run"], second["usage"]["cached"], second["rubrics"]["accuracy"]["jury_score"]) == ("2", 4, 0.5)
+    assert differences(project.folder) == []
+    assert not (project.folder / ".jurybox").exists()
+
+
+def test_projects_in_one_store_keep_their_own_runs(project):
+    project.outputs("A.", context="A.").spec(judges=["builtin:overlap"]).run()
+    assert project.spec(name="other").run()["run"] == "1"
+    assert "There is no run `2`" in project.error("results", "2")
+
+
+def test_a_newer_or_damaged_store_is_refused_and_left_alone(project):
+    project.outputs("A.", context="A.").spec(judges=["builtin:overlap"]).run()
+    with closing(sqlite3.connect(project.folder / ".jurybox/jurybox.db")) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    assert "newer Jurybox" in project.error("results")
+    damaged = project.write(".jurybox/jurybox.db", "not a database " * 100)
+    assert "Cannot use the store" in project.error("results")
+    assert damaged.read_text() == "not a database " * 100
