@@ -38,7 +38,7 @@ def found(project):
 @pytest.mark.parametrize(
     ("name", "content", "heading"),
     [
-        ("sub/a.md", f"---\ntitle: Parking\n---\n## Fees\n\n{FACT}\n\n## Other\n\nBins.", "Parking > Fees"),
+        ("sub/a.md", f"---\ntitle: Parking\n---\n##\xa0Fees\n\n{FACT}\n\n## Other\n\nBins.", "Parking > Fees"),
         ("a.html", f"<script>x</script><nav>Home</nav><h1>Fees</h1><p>{FACT.replace('$40', '<b>$40</b>')}", "Fees"),
         ("a.TXT", f"Café.\r\n\r\n{FACT}".encode("cp1252"), None),
     ],

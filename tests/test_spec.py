@@ -57,7 +57,7 @@ def test_words_that_yaml_would_change_stay_as_typed(project, serve):
     server = serve(always("no"))
     project.outputs("a").write(
         "jurybox.yaml",
-        "\ufeffname: 1.10\r\ncases: cases.jsonl\r\nabout:\r\n"
+        "\ufeffname:\xa01.10\r\ncases: cases.jsonl\r\nabout:\r\n"
         f"judges: {{on: {{model: 'openai:m', base_url: '{server.url}', api_key: typed-in-key}}}}\r\n"
         "rubrics: [{name: safe, criteria: 'Safe?', labels: [yes, no], passing: Yes}]\r\n",
     )

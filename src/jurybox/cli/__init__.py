@@ -1,5 +1,6 @@
 """The `jurybox` command. Each command imports its work on use, so that `--help` is quick."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -32,6 +33,8 @@ def _options(
 def main() -> None:
     # Being told to end is like Ctrl-C: connections close, and a started application is stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console that is not UTF-8 cannot show every answer.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="jurybox")
     except JuryboxError as error:

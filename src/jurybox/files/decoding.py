@@ -34,6 +34,11 @@ def decode(data: bytes, name: str) -> str:
     return unicodedata.normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def plain_spaces(text: str) -> str:
+    """Text pasted from a web page has no-break spaces, which Markdown and YAML do not take for spaces."""
+    return text.replace("\xa0", " ")
+
+
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit), path.name)
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from jurybox.errors import JuryboxError
 from jurybox.files.blocks import Block
-from jurybox.files.decoding import decode, office_file
+from jurybox.files.decoding import decode, office_file, plain_spaces
 
 SUFFIXES = (".pdf", ".docx", ".md", ".markdown", ".txt", ".html", ".htm")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*\n", re.DOTALL)
@@ -25,7 +25,7 @@ def read_document(data: bytes, name: str) -> Document:
     if suffix == ".pdf":
         return _pdf(data, name)
     try:
-        blocks = text_blocks(decode(data, name)) if suffix == ".txt" else _marked_up(data, name, suffix)
+        blocks = text_blocks(plain_spaces(decode(data, name))) if suffix == ".txt" else _marked_up(data, name, suffix)
     except RecursionError as error:
         raise JuryboxError(f"{name} is nested too deeply to read.") from error
     return Document(blocks, None if blocks else "holds no text.")
@@ -52,7 +52,7 @@ def _marked_up(data: bytes, name: str, suffix: str) -> list[Block]:
 
     if suffix == ".docx":
         return html_blocks(_docx_html(data, name))
-    text = decode(data, name)
+    text = plain_spaces(decode(data, name))
     return html_blocks(text if suffix in (".html", ".htm") else _markdown_html(text))
 
 

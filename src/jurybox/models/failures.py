@@ -32,7 +32,6 @@ _FIXES = {
     Cause.KEY: "Check the key. With a `base_url`, give it as `api_key: ${VAR}`.",
     Cause.NOT_FOUND: "Check `model` and `base_url`, which usually ends in /v1.",
     Cause.TOO_LONG: "Use a model, or a server setting, with a longer context.",
-    Cause.UNREACHABLE: "Check `base_url`, and that the server is running.",
 }
 _PARAMETERS = {
     "temperature": r"\btemperature\b",
@@ -43,6 +42,8 @@ _PARAMETERS = {
 
 
 def call_error(error: Exception) -> CallError:
+    if isinstance(error, raised.ModelConnectionError) and error.phase == "connect":
+        return CallError(Cause.UNREACHABLE, "Cannot connect. Check `base_url`, and that the server is running.")
     status = getattr(error, "status_code", None)
     body = as_text(getattr(error, "body", None))
     cause = next((cause for kind, cause in _CAUSES if isinstance(error, kind)), Cause.EXCEPTION)
@@ -50,8 +51,6 @@ def call_error(error: Exception) -> CallError:
         cause = _BY_STATUS.get(status, cause)
     if cause == Cause.REJECTED:
         cause = next((found for words, found in _IN_WORDS if words.search(body)), cause)
-    if isinstance(error, raised.ModelConnectionError) and error.phase == "connect":
-        cause = Cause.UNREACHABLE
     if "Credentials" in type(error.__cause__ or error).__name__:
         cause = Cause.KEY
     said = (

@@ -12,7 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from jurybox.errors import JuryboxError
-from jurybox.files.decoding import MEGABYTE, read_text
+from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
 from jurybox.spec.project import Spec
 from jurybox.text import storable
 
@@ -39,7 +39,7 @@ def load_spec(path: Path) -> Spec:
     if not path.exists():
         raise JuryboxError(f"There is no {path}. Go to your project's folder, or start one with: jurybox init")
     reader = _Reader(path.name)
-    data = reader.read(read_text(path, MEGABYTE))
+    data = reader.read(plain_spaces(read_text(path, MEGABYTE)))
     if not isinstance(data, dict):
         raise JuryboxError(f"{path.name} must hold settings, starting with `name: my-project`.")
     _read_prompt_files(data, path.parent)
