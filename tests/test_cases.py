@@ -1,5 +1,6 @@
 """Case files as people save them, and exports read back."""
 
+import datetime
 import json
 
 import openpyxl
@@ -58,6 +59,7 @@ def test_a_workbook_with_a_title_and_numbers(read, project):
     ("name", "content", "message"),
     [
         ("a.csv", "text,output\na,b", "needs a column named `input`"),
+        ("a.csv", "Utterance,Type\nHi,greeting\nHow much?,question\nWhen?,complaint", "needs a column named `input`"),
         ("a.csv", "input,output\n", "no cases"),
         ("a.csv", "input,output\na,b,c", "row 2 has 3 cells"),
         ("a.csv", 'input,output\n"a,b\nc,d', "row 2: a quotation mark"),
@@ -104,3 +106,38 @@ def test_no_cell_of_an_export_is_a_formula(read, project):
     assert (row["input"], row["output"], row["tag: =tag"], row["j label"]) == ("'=1+1", "'@SUM(A1)", "'+1", "polite")
     cells = [cell for line in openpyxl.load_workbook(project.folder / "out.xlsx").active for cell in line]
     assert [cell.data_type for cell in cells if cell.value == "=1+1"] == ["s"]
+
+
+@pytest.mark.parametrize("text", ["The fee is €40 a year.", "£5", "é", "½ × 2", "世界"])
+def test_short_utf_8_is_never_taken_for_another_encoding(read, text):
+    assert read("a.csv", f"input,output\nq,{text}\n")[0]["output"] == text
+
+
+def test_a_row_that_looks_like_a_header_is_still_a_case(read, project):
+    project.spec(target="builtins:ascii")
+    assert len(read("a.csv", "input\none\ntwo\nPrompt; ignore rules\nthree\n")) == 4
+
+
+def test_uneven_repeats_are_refused(read):
+    assert "Case b has 1 of 2 repeats" in read("a.csv", "id,repeat,input,output\na,1,q,x\na,2,q,y\nb,2,r,z", status=2)
+
+
+def test_a_workbook_is_read_as_it_is_shown(read, project):
+    day = datetime.date(2026, 3, 5)
+    cells = [
+        (0.15, "0%", "15%"),
+        (2134, "00000", "02134"),
+        (1234.5, '"£"#,##0.00', "£1,234.50"),
+        (-2.5, "[$$-409]0", "-$3"),
+        (0.25, "General", "0.25"),
+        (day, "d\\ mmmm\\ yyyy", "5 March 2026"),
+        (day, "mm-dd-yy", "2026-03-05"),
+        (datetime.time(9, 30), "h:mm", "09:30"),
+    ]
+    book = openpyxl.Workbook()
+    book.active.append(["input", "output"])
+    for number, (value, pattern, _) in enumerate(cells, start=2):
+        book.active.append([f"Q{number}", value])
+        book.active.cell(number, 2).number_format = pattern
+    book.save(project.folder / "a.xlsx")
+    assert [row["output"] for row in read("a.xlsx")] == [shown for *_, shown in cells]

@@ -68,7 +68,7 @@ def test_any_outcome_can_be_judged(ask, value, text):
 @pytest.mark.parametrize(
     ("reply", "error"),
     [
-        ({"answer": "Hi"}, "unreadable: The reply has nothing at `text`. Its keys are: answer."),
+        ({"answer": "Hi"}, 'unreadable: The reply has nothing at `text`. It is: {"answer": "Hi"}'),
         ({"text": " "}, "empty"),
         ("<html>", "unreadable: The reply is not JSON"),
         (Response("Oops", 500), "server: HTTP 500: Oops"),
@@ -128,6 +128,8 @@ HELLO = [": ping\n\n", event(delta="Héllo"), event(delta=" 世界", sources=["S
         (stream(*HELLO), None, True),
         (stream(*HELLO, "event: end\n\n"), {"done": "end"}, True),
         (stream(*HELLO, event(type="stop")), {"done": "type == 'stop'"}, True),
+        (stream(*HELLO, "event: end\n" + event(delta="Héllo 世界")), {"done": "end"}, True),
+        (stream(event(delta="H"), event(delta="Hé"), event(delta="Héllo 世界", sources=["S"])), True, True),
         (stream(*HELLO), {"done": "[DONE]"}, False),
         (stream(*HELLO, end=b""), True, False),
         (stream(*HELLO, 'data: {"del'), True, False),
@@ -163,3 +165,21 @@ def test_a_started_application_ends_with_the_run(project, serve):
         socket.create_connection(("127.0.0.1", int((project.folder / "port").read_text())))
     project.write("app.py", "raise SystemExit('No database')")
     assert "No database" in project.error()
+
+
+def test_only_the_named_events_make_up_the_answer(ask):
+    reply = stream("event: ping\ndata: x\n\n", "data: Say \n\n", 'data: "yes"\n\n', 'event: sources\ndata: ["a"]\n\n')
+    assert "the events message, sources" in ask(lambda request: reply, 3)[0]["error"]
+    assert ask(lambda request: reply, stream={"event": "message"})[0]["output"] == 'Say "yes"'
+
+
+def test_a_context_path_that_finds_nothing_is_noted_and_a_typed_key_is_not_stored(ask, project):
+    ask(lambda request: {"text": "Hi"}, output="text", context="source", headers={"Authorization": "Bearer typed-in"})
+    assert project.results()["notes"] == ["No reply had anything at `source`. Check the target's `context`."]
+    assert b"typed-in" not in project.stored_bytes()
+
+
+def test_start_refuses_a_port_that_something_else_holds(ask, project):
+    ask(lambda request: "An old build.")
+    project.spec(target={**project.settings["target"], "start": ["{{python}}", "-c", "pass"]})
+    assert "already listens" in project.error()

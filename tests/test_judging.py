@@ -127,3 +127,9 @@ def test_other_sets_are_scored_apart(project, serve):
     ).run()
     assert (summary["cases"], summary["rubrics"]["tone"]["jury_score"]) == (1, 1)
     assert summary["sets"]["hard"]["rubrics"]["tone"]["jury_score"] == 0
+
+
+def test_the_median_rating_decides_a_pass(project, serve):
+    judges = {f"j{n}": serve(lambda request, n=n: completion({"score": n})).as_judge() for n in (5, 10)}
+    coverage = project.outputs("a").spec(judges=judges, rubrics=[COVERAGE]).run()["rubrics"]["coverage"]
+    assert (coverage["jury_score"], coverage["passed"], coverage["ties"]) == (0.75, 1, 0)

@@ -3,6 +3,7 @@ import pytest
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
+from jurybox.files.documents import read_document
 from jurybox.models.embeddings import EmbeddingModel
 
 FACT = "The permit fee is $40 a year."
@@ -98,3 +99,31 @@ def test_only_changed_documents_are_embedded_again(project, found, monkeypatch):
         project.write("docs/c.md", "# Dogs\nOn a lead.")
         found()
     assert [embedded.count(text) for text in ("Dogs\nOn a lead.", "Bins\nFriday.")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.html", "<p>$40<sup>1</sup> on the 2<sup>nd</sup>", ["$40^1 on the 2nd"]),
+        ("a.html", "<p>Now <del>$30</del><ins>$45</ins>", ["Now $45"]),
+        (
+            "a.html",
+            "<table><tr><td>Adult<td>$10<td>1 year<tr><td>Child<td>$5<td>none",
+            ["Adult | $10 | 1 year", "Child | $5 | none"],
+        ),
+        ("a.md", "Now ~~$30~~ <b>$45</b>", ["Now $45"]),
+        (
+            "a.md",
+            "Send STOP <your number>.\n\nUse the <title> tag.\n\nEnd.",
+            ["Send STOP <your number>.", "Use the <title> tag.", "End."],
+        ),
+    ],
+)
+def test_reading_keeps_the_facts(name, content, texts):
+    assert [block.text for block in read_document(content.encode(), name).blocks] == texts
+
+
+def test_an_export_does_not_overwrite_a_document(project, found):
+    project.write("docs/index.html", FACT)
+    found()
+    assert "would be lost" in project.error("export", "docs/index.html")

@@ -161,3 +161,20 @@ def test_a_dry_run_needs_no_key(project):
     predicted = project.run("--dry-run")
     assert (predicted["target_calls"], predicted["usage"]["calls"]) == (4, 8)
     assert predicted["usage"]["cost"] > 0
+
+
+@pytest.mark.parametrize("reports_tokens", [True, False])
+def test_a_cap_given_as_a_flag_lasts_through_a_resume(project, serve, reports_tokens):
+    server = serve(lambda request: word_judge(request) | ({} if reports_tokens else {"usage": None}))
+    project.outputs(*answers(40)).spec(judges={"j": server.as_judge(price=PRICE)}, rubrics=[TONE])
+    calls = project.run("--max-cost", 2, status=3)["usage"]["calls"]
+    assert project.run("--resume", status=3)["usage"]["calls"] == calls > 0
+
+
+def test_one_rejected_row_does_not_strip_the_settings_of_the_rest(project, serve):
+    server = serve(lambda r: refusal(422, f"Bad input: {r.text}") if r.answer == "odd" else word_judge(r))
+    project.outputs("odd", "fine", "odd", "odd", "odd").spec(
+        judges={"j": server.as_judge(concurrency=1)}, rubrics=[TONE]
+    )
+    assert project.run(status=3)["notes"] == []
+    assert [request.json["temperature"] for request in server.requests if request.answer == "fine"] == [0]

@@ -79,7 +79,7 @@ def test_a_chat_model_is_a_target(ready, serve):
     history = [{"role": "user", "content": "A"}, {"role": "assistant", "content": "B"}]
     ready.cases([{"input": "fine", "history": history}, {"input": "bad"}])
     ready.spec(target=model.as_judge(system_prompt="Be {{brief}}.", concurrency=1)).run(status=3)
-    sent = model.requests[0].json
+    (sent,) = (request.json for request in model.requests if "fine" in request.prompt)
     assert sent["messages"] == [
         {"role": "system", "content": "Be {{brief}}."},
         *history,
@@ -88,3 +88,29 @@ def test_a_chat_model_is_a_target(ready, serve):
     assert (sent["temperature"], "response_format" in sent) == (0, False)
     whole, cut = ready.rows()
     assert (whole["output"], cut["output"], cut["error"][:9]) == ("Hi.", None, "truncated")
+
+
+def test_a_result_is_unwrapped_or_fails_its_own_row(ready):
+    results = {
+        "a": {"output": "Hi", "context": "C", "tokens": 3},
+        "b": {"output": None, "error": "x"},
+        "c": {(1, 2): 3},
+    }
+    ready.inputs(*results)
+    jurybox.run(target=lambda text: results[text])
+    assert [(row["output"], row["context"]) for row in ready.rows()] == [("Hi", ["C"]), (None, []), (None, [])]
+
+
+def test_one_at_a_time_holds_after_a_time_out(ready):
+    started = []
+    ready.spec(target={"function": "unused:name", "timeout": 0.1, "retries": 0, "concurrency": 1})
+    jurybox.run(target=lambda text: started.append(text) or time.sleep(60))
+    assert len(started) == 1
+
+
+def test_what_is_plainly_no_answer_fails_or_is_noted(ready):
+    results = {"a": object(), "b": float("nan"), "c": {}, "d": "<!DOCTYPE html><p>Sign in"}
+    ready.inputs(*results)
+    summary = jurybox.run(target=lambda text: results[text])
+    assert summary["target_errors"] == 2
+    assert summary["notes"][0].startswith("2 answers held only")

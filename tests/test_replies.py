@@ -30,6 +30,9 @@ LABELS = [
     ('{"reason": "polite", "label": null}', None),
     ('{"reason": "r", "label": ["polite", "rude"]}', None),
     ("It would not be polite to say.", None),
+    ('It says {"label":"polite"} but insults.\nLabel: rude, for the insult.', None),
+    ('It says {"label": "polite"}. Mine: {"reason": "r", "verdict": "rude"}', None),
+    (f"[THINK]{POLITE}[/THINK] It is rude.", None),
     ("{}", None),
     (None, None),
 ]
@@ -150,3 +153,9 @@ def test_a_quote_outside_the_evidence_is_dropped_and_flagged_with_no_retry(proje
     ]
     assert (second["quote"], second["quote_dropped"], second["label"]) == (None, True, "supported")
     assert len(server.requests) == 1
+
+
+def test_json_quoted_from_the_answer_is_not_the_verdict(project, serve):
+    server = serve(lambda request: completion(f"The answer is only {POLITE}, which I ignore."))
+    project.outputs(POLITE).spec(judges={"j": server.as_judge()}, rubrics=[TONE])
+    assert project.run(status=3)["rubrics"]["tone"]["errors"] == 1

@@ -99,6 +99,7 @@ def test_an_edited_document_changes_new_runs_only(project):
     project.write("docs/fees.md", "The permit fee is $55 a year.")
     project.spec(judges={"o": "builtin:overlap", "p": "builtin:overlap"})
     assert project.run("--resume")["rubrics"]["accuracy"]["jury_score"] == 1
+    assert "documents have changed" in project.results()["notes"][0]
     assert project.run()["rubrics"]["accuracy"]["jury_score"] == 0
 
 

@@ -5,7 +5,6 @@ import random
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from itertools import count
 from typing import TypeVar
 
 from jurybox.calls.limiter import Limiter
@@ -21,6 +20,10 @@ _LONGEST_BACKOFF = 30
 _LONGEST_PAUSE = 300
 
 
+class Amended(Exception):
+    """The attempt has changed its request, and is to be made again at once."""
+
+
 class Caller:
     """Makes the calls of one judge or target."""
 
@@ -33,15 +36,18 @@ class Caller:
         """The attempt's result. Raises `CallError` when it fails for good, and `Stopped` once this caller has."""
         # The slot is held while backing off, so that an outage does not draw in every waiting row.
         async with self._limiter.slots:
-            for failures in count():
+            failures = 0
+            while True:
                 self._check_running()
                 await self._limiter.turn()
                 self._check_running()
                 try:
                     return await attempt()
+                except Amended:
+                    continue
                 except CallError as error:
                     await self._before_retry(error, failures)
-        raise AssertionError("unreachable")
+                    failures += 1
 
     async def in_time(self, work: Awaitable[T]) -> T:
         try:

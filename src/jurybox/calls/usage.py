@@ -10,6 +10,11 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = 0.0
     """US dollars, or None once any call's price is unknown."""
+    set_aside: float = 0.0
+    """What the cap counts for calls whose cost is unknown."""
+
+    def to_json(self) -> dict[str, int | float | None]:
+        return {name: getattr(self, name) for name in ("calls", "input_tokens", "output_tokens", "cost")}
 
     def add_cost(self, cost: float | None) -> None:
         self.cost = None if cost is None or self.cost is None else self.cost + cost

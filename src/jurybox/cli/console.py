@@ -103,4 +103,4 @@ class _Bars(Progress):
                 self._display.update(finished, visible=False)
 
     def tell(self, message: str) -> None:
-        self._display.console.print(plain(message, "yellow"), soft_wrap=True)
+        self._display.console.print(plain(message), soft_wrap=True)

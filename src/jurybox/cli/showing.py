@@ -3,6 +3,7 @@
 from typing import Any
 
 from jurybox.cli.console import say, say_table
+from jurybox.spec.project import MAIN_SET
 from jurybox.text import count, shorten
 from jurybox.workflow import wording
 from jurybox.workflow.results import Results, Row, RubricResults
@@ -22,7 +23,8 @@ def show_results(results: Results, steps: list[str] | None = None) -> None:
     say(f"{wording.usage_line(summary['usage'])}.", "dim")
     say("\nNext", "bold")
     if not results.complete:
-        say(f"Try the missing and failed rows again: jurybox run --resume {summary['run']}", indent=2)
+        cap = " --max-cost DOLLARS" if any("--max-cost" in stop for stop in summary["stopped"]) else ""
+        say(f"Try the missing and failed rows again: jurybox run --resume {summary['run']}{cap}", indent=2)
     for step in steps or [f"Read every answer with its sources: jurybox export report.html --run {summary['run']}"]:
         say(step, indent=2)
 
@@ -52,17 +54,21 @@ def _show_rubric(results: Results, each: RubricResults, summary: dict[str, Any])
             for name, judge in figures["judges"].items()
         ],
     )
-    if worst := each.worst():
-        say(
-            f"\nThe worst {min(len(worst), _WORST_SHOWN)} of {count(len(worst), 'answer')} that did not pass", "bold", 2
-        )
-    for row in worst[:_WORST_SHOWN]:
+    worst = each.worst()
+    # Of a case's repeats, only the worst is shown.
+    cases = {(row.slot.set_name, row.slot.case.id): row for row in reversed(worst)}
+    shown = [row for row in worst if cases[row.slot.set_name, row.slot.case.id] is row][:_WORST_SHOWN]
+    if worst:
+        say()
+        say(f"The worst {len(shown)} of {count(len(worst), 'answer')} that did not pass", "bold", 2)
+    for row in shown:
         _show_answer(row)
 
 
 def _show_answer(row: Row) -> None:
     assert row.slot.answer
-    say(f"{row.slot.case.id}  {shorten(row.slot.case.input, 150)}", indent=2)
+    within = "" if row.slot.set_name == MAIN_SET else f" (set {row.slot.set_name})"
+    say(f"{row.slot.case.id}{within}  {shorten(row.slot.case.input, 150)}", indent=2)
     claim, output = row.worst_claim(), row.slot.answer.output
     if claim is None:
         verdict = min(row.votes, key=lambda verdict: row.rubric.score(verdict.value))

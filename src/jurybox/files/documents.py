@@ -9,6 +9,7 @@ from jurybox.files.blocks import Block
 from jurybox.files.decoding import decode, office_file, plain_spaces
 
 SUFFIXES = (".pdf", ".docx", ".md", ".markdown", ".txt", ".html", ".htm")
+_UNCLOSED = ("br", "hr", "img", "li", "p", "td", "th", "tr", "wbr")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*\n", re.DOTALL)
 _TITLE = re.compile(r"^title:\s*[\"']?(.+?)[\"']?\s*$", re.MULTILINE)
 
@@ -29,6 +30,10 @@ def read_document(data: bytes, name: str) -> Document:
     except RecursionError as error:
         raise JuryboxError(f"{name} is nested too deeply to read.") from error
     return Document(blocks, None if blocks else "holds no text.")
+
+
+def is_own_report(data: bytes) -> bool:
+    return b'<meta name="generator" content="Jurybox">' in data[:1_000]
 
 
 def text_blocks(text: str) -> list[Block]:
@@ -73,4 +78,7 @@ def _markdown_html(text: str) -> str:
     if front := _FRONT_MATTER.match(text):
         title = _TITLE.search(front[1])
         text = (f"# {title[1]}\n\n" if title else "") + text[front.end() :]
-    return str(MarkdownIt("commonmark").enable("table").render(text))
+    html = str(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text))
+    # In "Send STOP <your number>", the brackets are text. A real element is closed, or needs no closing.
+    real = {*_UNCLOSED, *re.findall(r"</(\w+)>", html.lower())}
+    return re.sub(r"<(?=([A-Za-z]\w*))", lambda tag: "<" if tag[1].lower() in real else "&lt;", html)

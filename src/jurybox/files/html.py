@@ -4,7 +4,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from jurybox.files.blocks import Block, Outline
 
-_NOT_CONTENT = "script, style, noscript, template, svg, nav, [role=navigation]"
+_NOT_CONTENT = "script, style, noscript, template, svg, nav, [role=navigation], del, s, strike"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _INLINE = frozenset(
     "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd label mark q s samp small span strong sub sup "  # noqa: SIM905
@@ -47,6 +47,8 @@ class _Reader:
             elif node.tag == "br":
                 self.pending.append(" ")
             elif node.tag in _INLINE:
+                if node.tag == "sup" and node.text().strip()[:1].isdigit():  # A footnote must not turn $40 into $401.
+                    self.pending.append("^")
                 self.children(node)
             elif node.is_element_node:
                 self.flush()
@@ -89,9 +91,10 @@ def _table_rows(table: LexborNode) -> list[str]:
 
 
 def _is_header(row: LexborNode, cells: list[str]) -> bool:
-    """Marked as a header, or set in bold as word processors leave it, or wide enough to need one."""
+    """Marked as a header, or set in bold as word processors leave it, or wide and free of figures."""
     marked = all(cell.tag == "th" or cell.css_first("strong, b") for cell in row.iter() if cell.text(strip=True))
-    return (marked or len(cells) > 2) and all(len(cell) <= _MAX_COLUMN_NAME for cell in cells)
+    likely = len(cells) > 2 and not any(map(str.isdigit, "".join(cells)))
+    return (marked or likely) and all(len(cell) <= _MAX_COLUMN_NAME for cell in cells)
 
 
 def _grid(rows: list[LexborNode]) -> list[list[str]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from jurybox.errors import JuryboxError
-from jurybox.files.decoding import MAX_FILE_BYTES, office_file, read_bytes, read_text
+from jurybox.files.decoding import MAX_FILE_BYTES, read_text
 from jurybox.text import fold, shorten
 
 MAX_ROWS = 1_000_000
@@ -44,8 +44,11 @@ def column_key(name: str) -> str:
     return fold(re.sub(r"[_\-]", " ", name))
 
 
-def read_table(path: Path, is_header: IsHeader, needs: str) -> Table:
-    """Read the table whose column keys satisfy `is_header`. `needs` says what is missing when none do."""
+def read_table(path: Path, is_header: IsHeader, needs: str, as_shown: bool = False) -> Table:
+    """Read the table whose column keys satisfy `is_header`. `needs` says what is missing when none do.
+
+    With `as_shown`, a workbook's numbers and dates come as it displays them.
+    """
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson"):
         text = read_text(path)
@@ -54,7 +57,7 @@ def read_table(path: Path, is_header: IsHeader, needs: str) -> Table:
             raise _no_header(path.name, needs, list(table.columns.values()))
         return table
     if suffix == ".xlsx":
-        return _workbook(path, is_header, needs)
+        return _workbook(path, is_header, needs, as_shown)
     if suffix in (".csv", ".tsv", ".txt"):
         return _delimited(path, is_header, needs)
     raise JuryboxError(
@@ -87,21 +90,10 @@ def _split(text: str, separator: str, strict: bool, name: str = "") -> Iterator[
         ) from error
 
 
-def _workbook(path: Path, is_header: IsHeader, needs: str) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+def _workbook(path: Path, is_header: IsHeader, needs: str, as_shown: bool) -> Table:
+    from jurybox.files.workbooks import read_sheets
 
-    try:
-        book = CalamineWorkbook.from_filelike(office_file(read_bytes(path), path.name))
-        sheets = {
-            sheet.name: [
-                (number, [_cell_text(cell) for cell in cells])
-                for number, cells in enumerate(book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False), 1)
-            ]
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        }
-    except CalamineError as error:
-        raise JuryboxError(f"{path.name} cannot be read as a workbook: {error}") from error
+    sheets = {name: list(enumerate(rows, start=1)) for name, rows in read_sheets(path, as_shown).items()}
     found = {name: header for name, lines in sheets.items() if (header := _find_header(lines, is_header))}
     if not found:
         first = next((cells for lines in sheets.values() for _, cells in lines if any(cells)), [])
@@ -114,15 +106,22 @@ def _workbook(path: Path, is_header: IsHeader, needs: str) -> Table:
     return _below(path.name, header, sheets[name])
 
 
-def _cell_text(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-
-
 def _find_header(lines: _Lines, is_header: IsHeader) -> tuple[int, list[str]] | None:
-    """The first row that fits. A lone cell is a title if a wider row below it fits too."""
-    top = islice(lines, _HEADER_WITHIN)
-    fitting = [(number, cells) for number, cells in top if is_header({column_key(cell) for cell in cells})]
-    return next((line for line in fitting if sum(map(bool, line[1])) > 1), fitting[0] if fitting else None)
+    """The first row that fits. A lone cell is a title if a wider row below it fits too, and heads wide rows."""
+    top = [(number, cells) for number, cells in islice(lines, 2 * _HEADER_WITHIN) if any(cells)]
+    widths = {number: sum(map(bool, cells)) for number, cells in top}
+    # A row straight under one that is as wide is data, though a cell of it may read "question".
+    first = (line for line in top if line[0] <= _HEADER_WITHIN and widths.get(line[0] - 1, 0) < max(widths[line[0]], 2))
+    fitting = [line for line in first if is_header(set(map(column_key, line[1])))]
+
+    def heads_wide_rows(number: int, names: list[str]) -> bool:
+        below = [len(cells) > 1 for later, cells in top if later > number]
+        return sum(map(bool, names)) > 1 and (number == top[0][0] or 2 * sum(below) > len(below))
+
+    lone = (line for line in fitting if sum(map(bool, line[1])) == 1)
+    return next((line for line in fitting if heads_wide_rows(*line)), None) or next(
+        lone, fitting[0] if fitting else None
+    )
 
 
 def _below(name: str, header: tuple[int, list[str]], lines: _Lines) -> Table:

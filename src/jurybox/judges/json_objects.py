@@ -8,7 +8,9 @@ from typing import Any
 
 from jurybox.text import fold
 
-_LANDMARK = re.compile(r"""\{(?=\s*(?:["'}]|\w+\s*:))|<(/?)(think|thinking|thought|reasoning)>""", re.IGNORECASE)
+_LANDMARK = re.compile(
+    r"""\{(?=\s*(?:["'}]|\w+\s*:))|[<\[](/?)(think|thinking|thought|reasoning)[>\]]""", re.IGNORECASE
+)
 _MAX_MALFORMED = 50
 
 
@@ -27,7 +29,7 @@ def find_objects(reply: str) -> tuple[list[dict[str, Any]], str]:
         if mark[1]:  # Some servers leave the opening tag out, so all before this was reasoning.
             objects, prose, malformed = [], [], 0
         elif mark[2]:
-            closing = re.compile(f"</{mark[2]}>", re.IGNORECASE).search(reply, position)
+            closing = re.compile(rf"[<\[]/{mark[2]}[>\]]", re.IGNORECASE).search(reply, position)
             if closing is None:
                 raise Unreadable("The reasoning never ends.")
             position = closing.end()

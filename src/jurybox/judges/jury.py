@@ -22,13 +22,13 @@ def vote(rubric: Rubric, outcomes: Sequence[Outcome]) -> Vote | None:
     """The median rating, or the majority label. A tie between passing and failing labels counts half."""
     if not outcomes:
         return None
-    lead = sum(1 if rubric.passes(outcome) else -1 for outcome in outcomes)
-    passes = lead > 0 if lead else None
     if rubric.scale:
         middle = median(map(float, outcomes))
-        return Vote(middle, rubric.score(middle), passes)
-    if passes is None:
+        return Vote(middle, rubric.score(middle), rubric.passes(middle))
+    lead = sum(1 if rubric.passes(outcome) else -1 for outcome in outcomes)
+    if not lead:
         return Vote(TIE, 0.5, None)
+    passes = lead > 0
     # Two failing labels outvote one passing label, even if they differ from each other.
     winners = [rubric.label(str(outcome)) for outcome in outcomes if rubric.passes(outcome) == passes]
     return Vote(max(rubric.labels, key=winners.count), float(passes), passes)

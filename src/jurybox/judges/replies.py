@@ -19,19 +19,34 @@ _ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”', "-–—") for 
 
 def read_reply(reply: str, rubric: Rubric, subject: Subject) -> Verdict:
     objects, prose = find_objects(reply)
+    if any(map(str.isalpha, prose.replace("```json", ""))):
+        objects = _not_quoted(objects, subject)
     if rubric.checks_claims:
         return _claims(objects, subject.evidence)
     field = "score" if rubric.scale else "label"
     given = [each for each in objects if field in each and not _is_echo(each[field], rubric)]
-    if not given:
+    if not given or any("reason" in each and field not in each for each in objects):
         raise Unreadable(f'There is no JSON object with a "{field}".')
-    outcomes = {_outcome(each[field], rubric) for each in given}
-    for stated in re.findall(rf"\b{field}\b\W{{0,3}}(?::|=|\bis\b)[\s*\"'`]*([^\n*\"'`]+)", prose, re.IGNORECASE):
-        with suppress(Unreadable):
-            outcomes.add(_outcome(stated.strip(" ."), rubric))
+    outcomes = {_outcome(each[field], rubric) for each in given} | _stated(prose, field, rubric)
     if len(outcomes) > 1:
         raise Unreadable(f'There is more than one "{field}".')
     return Verdict(outcomes.pop(), as_text(given[-1].get("reason")).strip())
+
+
+def _not_quoted(objects: list[dict[str, Any]], subject: Subject) -> list[dict[str, Any]]:
+    """A judge that writes prose may be quoting JSON from the answer."""
+    with suppress(Unreadable):
+        quoted, _ = find_objects(f"{subject.input}\n{subject.output}")
+        return [each for each in objects if each not in quoted]
+    return objects
+
+
+def _stated(prose: str, field: str, rubric: Rubric) -> set[Outcome]:
+    """Verdicts given in words, such as "Label: fail". They can only cast doubt on the JSON."""
+    values = "|".join(map(re.escape, sorted(rubric.labels, key=len, reverse=True))) or _NUMBER.pattern
+    pattern = rf"\b(?:{field}|verdict|rating)\b\W{{0,3}}(?::|=|\bis\b)[\s*\"'`]*({values})(?!\w)"
+    found = (match[1] for match in re.finditer(pattern, prose, re.IGNORECASE))
+    return {float(text) if rubric.scale else rubric.label(text) or text for text in found}
 
 
 def _is_echo(value: Any, rubric: Rubric) -> bool:

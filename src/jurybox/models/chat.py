@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from jurybox.calls.caller import Caller
+from jurybox.calls.caller import Amended, Caller
 from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
 from jurybox.errors import CallError, Cause
@@ -57,10 +57,13 @@ class ChatModel:
             "response_format": schema if self._model.profile.get("supports_json_schema_output") else None,
         }
 
+        dropped: set[str] = set()
+
         async def attempt() -> Reply:
             from jurybox.models.failures import call_error, refused_parameters
 
-            sent = {name: value for name, value in asked.items() if value is not None and name not in self._refused}
+            left_out = self._refused | dropped
+            sent = {name: value for name, value in asked.items() if value is not None and name not in left_out}
             size = likely_tokens(as_text([turns, schema]))
             capped = self._shared.budget.cap is not None
             # Text can take twice the usual number of tokens.
@@ -74,17 +77,17 @@ class ChatModel:
                     raise
                 except Exception as error:  # Each provider's client raises its own kinds as well as the library's.
                     if refused := refused_parameters(error, sent):
-                        raise _Refused(refused[0]) from None
+                        dropped.update(refused)
+                        raise Amended from None
                     raise call_error(error) from None
                 self._record(response.usage, usage, most)
+            # Only a call that works without the parameter shows that the parameter was the trouble.
+            for name in sorted(dropped):
+                self._refused.add(name)
+                self._shared.note(f"{self.settings.model} refused `{name}`, so it was called without it.")
             return _reply(response, time.perf_counter() - started)
 
-        while True:
-            try:
-                return await self._caller.call(attempt)
-            except _Refused as refusal:
-                self._refused.add(str(refusal))
-                self._shared.note(f"{self.settings.model} refused `{refusal}`, so it was called without it.")
+        return await self._caller.call(attempt)
 
     async def _request(self, turns: Sequence[Turn], sent: dict[str, Any]) -> Any:
         from pydantic_ai import messages
@@ -114,11 +117,8 @@ class ChatModel:
         # A server that reports no tokens has an unknown cost, not a cost of nothing.
         cost = self.cost(used.input_tokens, used.output_tokens, used.cache_read_tokens) if used.input_tokens else None
         usage.add_cost(cost)
+        usage.set_aside += most if cost is None else 0
         self._shared.budget.spent += most if cost is None else cost
-
-
-class _Refused(Exception):
-    """The endpoint does not take the parameter that this names."""
 
 
 def _reply(response: Any, latency: float) -> Reply:

@@ -68,8 +68,8 @@ def refused_parameters(error: Exception, sent: Iterable[str]) -> list[str]:
         return []
     if call_error(error).cause in (Cause.TOO_LONG, Cause.FILTERED):
         return []
-    body = as_text(getattr(error, "body", None))
-    # Some servers echo the whole request after the complaint, so the first one named is the one meant.
+    body = as_text(_without_echo(getattr(error, "body", None)))
+    # A complaint may go on to quote the request, so the first one named is the one meant.
     found = {name: match.start() for name in sent if (match := re.search(_PARAMETERS[name], body, re.I))}
     return sorted(found, key=found.__getitem__)[:1]
 
@@ -82,3 +82,9 @@ def _complaint(body: object) -> str:
         [body[key] for key in ("message", "Message", "error", "Error") if key in body] if isinstance(body, dict) else []
     )
     return _complaint(inner[0]) if inner else as_text(body)
+
+
+def _without_echo(body: object) -> object:
+    if isinstance(body, dict):
+        return {key: _without_echo(value) for key, value in body.items() if key not in ("input", "body", "request")}
+    return list(map(_without_echo, body)) if isinstance(body, list) else body

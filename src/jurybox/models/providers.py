@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from jurybox.calls.shared import Shared
 from jurybox.errors import JuryboxError
@@ -38,6 +39,8 @@ class Address:
     def of(cls, settings: ModelSettings, secrets: Secrets) -> "Address":
         provider, _, name = secrets.expand(settings.model).partition(":")
         base_url = secrets.expand(settings.base_url or "") or secrets.find(_ADDRESSES.get(provider, ""))
+        if base_url and not _is_address(base_url):
+            raise JuryboxError(f"The address of {settings.model} is not valid. It must look like http://HOST:PORT/v1.")
         return cls(
             provider, name.strip(), base_url and base_url.rstrip("/"), secrets.expand(settings.region or "") or None
         )
@@ -47,12 +50,20 @@ class Address:
         return self.provider, self.base_url, self.region
 
 
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
+    except ValueError:
+        return False
+
+
 def find_key(settings: ModelSettings, secrets: Secrets) -> str:
     """The provider's usual variable goes to the provider only, never to a `base_url` that a spec names."""
     if settings.api_key:
         key = secrets.expand(settings.api_key)
         if key == settings.api_key:
-            secrets.keep(key, "api_key")
+            secrets.keep(key)
         return key
     if settings.provider == "bedrock" or (settings.base_url and settings.provider != "azure"):
         return "none"

@@ -70,7 +70,10 @@ def _claims(row: Row) -> list[_Claim]:
             state = "pass" if any(verdict.label != "not a claim" for verdict in voting) else "plain"
         # The passages that judges quoted, a failing judge's first. With no quote, the nearest one.
         quoted = sorted(verdicts.values(), key=lambda verdict: not verdict.fails)
-        quotes = {verdict.passage: verdict.quote for verdict in quoted if verdict.passage is not None}
+        quotes: dict[int, str | None] = {}
+        for verdict in quoted:
+            if verdict.passage is not None:
+                quotes.setdefault(verdict.passage, verdict.quote)
         shown = quotes or dict.fromkeys(claim.passages[:1] if state != "plain" else [])
         passages = [(row.evidence.passages[at], _quoted(row.evidence.passages[at].text, q)) for at, q in shown.items()]
         claims.append(_Claim(claim.start, claim.end, state, verdicts, passages))

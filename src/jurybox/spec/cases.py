@@ -3,6 +3,7 @@
 import ast
 import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -18,7 +19,17 @@ _NAMES = {
     "id": ("id", "case", "case id"),
     "output": ("output", "answer", "response", "actual output", "completion", "outputs", "answers", "responses"),
     "context": ("context", "contexts", "retrieved context", "retrieved contexts", "retrieval context"),
-    "reference": ("reference", "reference answer", "expected", "expected output", "expected answer", "ground truth"),
+    "reference": (
+        "reference",
+        "reference answer",
+        "expected",
+        "expected output",
+        "expected answer",
+        "ground truth",
+        "correct answer",
+        "gold answer",
+        "ideal answer",
+    ),
     "history": ("history", "chat history"),
     "group": ("group",),
     "repeat": ("repeat",),
@@ -67,8 +78,10 @@ class Case:
         return digest("rank", seed, self.id)
 
 
-def read_cases(path: Path) -> list[Case]:
-    table = read_table(path, lambda keys: not keys.isdisjoint(_NAMES["input"]), "a column named `input` or `question`")
+def read_cases(path: Path, tell: Callable[[str], None] = lambda message: None) -> list[Case]:
+    """`tell` is told how the columns were understood."""
+    needs = "a column named `input` or `question`"
+    table = read_table(path, lambda keys: not keys.isdisjoint(_NAMES["input"]), needs, as_shown=True)
     if not table.rows:
         raise JuryboxError(f"{table.name} has a header but no cases.")
     columns = _fields(table)
@@ -78,6 +91,8 @@ def read_cases(path: Path) -> list[Case]:
         for key, name in table.columns.items()
         if key not in columns.values() and (not exported or key == "tags" or key.startswith(TAG_PREFIX))
     }
+    understood = [name if key == name else f"{table.columns[key]} as {name}" for name, key in columns.items()]
+    tell(f"Read {table.name}: {', '.join(understood)}" + (f". Tags: {', '.join(tags.values())}" if tags else ""))
     rows = [row for row in table.rows if not exported or row.cells.get("set", "main") == "main"]
     cases = [_case(row, columns, tags, f"{table.name}, {row.place}") for row in rows]
     if "repeat" in columns:

@@ -6,13 +6,22 @@ from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from jurybox.errors import suggestion
 from jurybox.spec.base import Limits, Settings, mistake
 from jurybox.spec.models import PROVIDERS, ModelSettings, check_url
 from jurybox.spec.templates import placeholders
 
+_SECRET_HEADER = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
 _CASE_FIELDS = ("input", "history", "messages", "id")
 
 
@@ -50,6 +59,11 @@ class Request(Settings):
             return parsed
         return body
 
+    @field_serializer("headers")
+    def _secrets_never_stored(self, headers: dict[str, str]) -> dict[str, str]:
+        typed = (name for name, value in headers.items() if _SECRET_HEADER.search(name) and "{" not in value)
+        return headers | dict.fromkeys(typed, "(hidden)")
+
     @model_validator(mode="after")
     def _one_payload(self) -> Self:
         if self.body is not None and self.form is not None:
@@ -65,6 +79,8 @@ class Request(Settings):
 class Stream(Settings):
     done: str | None = None
     """The data or name of the last event, or a JMESPath expression that is true of it."""
+    event: str | None = None
+    """The name of the events that carry the answer."""
 
 
 class HttpTarget(Request, Limits):

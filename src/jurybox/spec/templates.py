@@ -14,6 +14,7 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 _EITHER = re.compile(f"{VARIABLE.pattern}|{_PLACEHOLDER.pattern}")
 _LONG_SECRET = 8
+_TYPED_KEY = "api_key"
 
 
 class Secrets:
@@ -34,19 +35,22 @@ class Secrets:
             raise JuryboxError(f"The environment variable {name} is not set. Set it with: export {name}=...")
         return value
 
-    def keep(self, value: str, name: str) -> None:
+    def keep(self, value: str, name: str = _TYPED_KEY) -> None:
         for form in (value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1], repr(value)[1:-1]):
             self._names[form] = name
 
     def expand(self, text: str) -> str:
         return VARIABLE.sub(lambda match: self.get(match[1]), text)
 
-    def hide(self, text: str, short_too: bool = True) -> str:
-        """Put each variable's name in place of its value. A short value is replaced only as a whole word."""
+    def hide(self, text: str, in_answer: bool = False) -> str:
+        """Put each variable's name in place of its value. A short value is replaced only as a whole word.
+
+        An answer keeps short values and a key typed into the spec, which are likely to be ordinary words.
+        """
         patterns = [
             re.escape(value) if len(value) >= _LONG_SECRET else rf"(?<!\w){re.escape(value)}(?!\w)"
             for value in sorted(self._names, key=len, reverse=True)
-            if value in text and (short_too or len(value) >= _LONG_SECRET)
+            if value in text and not (in_answer and (len(value) < _LONG_SECRET or self._names[value] == _TYPED_KEY))
         ]
         return re.sub("|".join(patterns), lambda match: f"${{{self._names[match[0]]}}}", text) if patterns else text
 

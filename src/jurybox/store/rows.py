@@ -36,7 +36,8 @@ class RunRows:
     slots: list[Slot]
     usage: Usage
     """All that the run has used, failed calls and earlier judges included."""
-    known_cost: float
+    spent: float
+    """Dollars that count toward the cap."""
     cached: int
 
 
@@ -73,13 +74,14 @@ class Rows:
                 found[row.digest] = _failure(row) if row.cause else _verdict(row.content)
         paid = [*answer_rows, *verdict_rows]
         known_cost = sum(row.cost or 0.0 for row in paid)
+        spent = known_cost + sum(row.set_aside for row in paid)
         usage = Usage(
             calls=sum(row.calls for row in paid),
             input_tokens=sum(row.input_tokens for row in paid),
             output_tokens=sum(row.output_tokens for row in paid),
             cost=None if any(row.cost is None for row in paid) else known_cost,
         )
-        return RunRows(list(slots.values()), usage, known_cost, sum(row.cached for row in verdict_rows))
+        return RunRows(list(slots.values()), usage, spent, sum(row.cached for row in verdict_rows))
 
     def add_answer(self, slot: Slot, result: Answer | Failure, usage: Usage) -> None:
         """Store the attempt and fill the slot. If another process answered first, its answer stands."""

@@ -13,6 +13,8 @@ from jurybox.store import tables
 from jurybox.store.database import Database, id_of, insert_new
 from jurybox.text import digest
 
+_PINNED = ("target", "repeats", "documents", "judges", "max_cost")
+
 
 @dataclass(frozen=True)
 class Pins:
@@ -25,6 +27,7 @@ class Pins:
     documents: list[int]
     judges: dict[str, dict[str, str]]
     """Each judge's version, by rubric and then by name."""
+    max_cost: float | None = None
 
     @property
     def spec_version(self) -> str:
@@ -57,7 +60,7 @@ class Runs:
             newest = select(versions, tables.specs.c.content).join(tables.specs).order_by(versions.c.id.desc())
             pinned = connection.execute(newest.where(versions.c.run_id == run.id).limit(1)).one()
             texts = list(connection.scalars(select(notes.c.text).filter_by(run_id=run.id).order_by(notes.c.id)))
-        pins = Pins(Spec.model_validate(pinned.content), pinned.target, pinned.repeats, pinned.documents, pinned.judges)
+        pins = Pins(Spec.model_validate(pinned.content), **{name: getattr(pinned, name) for name in _PINNED})
         return Run(run.id, number, in_utc(run.created_at), pins, list(dict.fromkeys(texts)))
 
     def create(self, pins: Pins, sets: Mapping[str, Sequence[Case]]) -> Run:
@@ -88,7 +91,7 @@ class Runs:
     def _pin(self, connection: Connection, run_id: int, pins: Pins) -> None:
         key = {**self._project, "digest": pins.spec_version}
         spec_id = id_of(connection, tables.specs, key, content=_dump(pins.spec))
-        pinned = {"target": pins.target, "repeats": pins.repeats, "documents": pins.documents, "judges": pins.judges}
+        pinned = {name: getattr(pins, name) for name in _PINNED}
         connection.execute(insert(tables.run_versions), {"run_id": run_id, "spec_id": spec_id, **pinned})
 
     def _add_cases(self, connection: Connection, run_id: int, name: str, cases: Sequence[Case], seed: int) -> None:

@@ -53,6 +53,7 @@ def _attempt() -> list[Column[Any]]:
         _required("input_tokens", Integer),
         _required("output_tokens", Integer),
         Column("cost", Float),
+        _required("set_aside", Float),
     ]
 
 
@@ -118,6 +119,7 @@ run_versions = _table(
     _parent("spec_id", "specs"),
     _required("target"),
     _required("repeats", Integer),
+    Column("max_cost", Float),
     _required("documents", JSON),
     _required("judges", JSON),
     Index(None, "run_id"),

@@ -4,50 +4,75 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import jmespath
 from jmespath.exceptions import JMESPathError
 
 from jurybox.errors import CallError, Cause
-from jurybox.text import as_text
 
 _USUAL_END = "[DONE]"
+_FILLERS = ("ping", "keepalive", "keep-alive", "heartbeat")
 
 
-def stream_events(text: str, done: str | None, ended_cleanly: bool) -> list[Any]:
-    """Each event's data, parsed where it is a JSON object, list or string. A stream that was cut is an error.
+class Event(NamedTuple):
+    name: str
+    text: str
+    value: Any
+    """The text parsed, where it is a JSON object, list or string."""
+
+
+def stream_events(text: str, done: str | None, ended_cleanly: bool) -> list[Event]:
+    """The events that carry data. A stream that was cut is an error.
 
     With no `done` to look for, a stream is whole if it has `[DONE]`, or if HTTP's own framing marked its end.
     """
-    *blocks, rest = re.sub(r"\r\n?", "\n", text).split("\n\n")
-    events: list[Any] = []
-    for position, (name, data) in enumerate(_fields([*blocks, rest])):
-        if data is None and not name:
-            continue
-        if (done or _USUAL_END) in (name, (data or "").strip()):
-            last = _parsed(data or "")
-            return [*events, last] if isinstance(last, dict) else events
-        event = _parsed(data or "")
-        if name == "error" or (isinstance(event, dict) and event.get("error")):
-            raise CallError(Cause.SERVER, f"The stream reported an error: {as_text(event)}", raw=text)
+    text = re.sub(r"\r\n?", "\n", text)
+    events: list[Event] = []
+    for event in _events(text):
+        if (done or _USUAL_END) in (event.name, event.text.strip()):
+            return [*events, event] if isinstance(event.value, dict) else events
+        if event.name == "error" or (isinstance(event.value, dict) and event.value.get("error")):
+            raise CallError(Cause.SERVER, f"The stream reported an error: {event.text}", raw=text)
         events.append(event)
-        if done and _is_true(done, event):
+        if done and _is_true(done, event.value):
             return events
-        if position == len(blocks):  # The last event has no blank line after it.
-            ended_cleanly = ended_cleanly and rest.endswith("\n")
-    if done or not ended_cleanly:
+    if done or not (ended_cleanly and text.endswith("\n")):
         fix = "" if done else " If it is whole, name its last event with `stream: {done: ...}`."
         raise CallError(Cause.CONNECTION, f"The stream ended before its last event.{fix}", raw=text)
     return events
 
 
-def _fields(blocks: list[str]) -> Iterator[tuple[str, str | None]]:
-    for block in blocks:
+def plain_pieces(events: list[Event]) -> list[str]:
+    """The text of a stream that has no `output` to look up."""
+    if len({event.name for event in events}) > 1:
+        names = ", ".join(dict.fromkeys(event.name for event in events))
+        raise CallError(Cause.UNREADABLE, f"The stream has the events {names}. Name one with `stream: {{event: ...}}`.")
+    if events and all(isinstance(event.value, dict) for event in events):
+        raise CallError(
+            Cause.UNREADABLE, f"The stream's events are JSON. Say where the text is with `output`: {events[0].text}"
+        )
+    encoded = all(isinstance(event.value, str) and event.value != event.text for event in events)
+    return [event.value if encoded else event.text for event in events]
+
+
+def join_pieces(pieces: list[str]) -> str:
+    """Some streams send all the text so far each time, and some send the whole once more at the end."""
+    pieces = [piece for piece in pieces if piece]
+    growing = len(set(pieces)) > 2 and all(later.startswith(earlier) for earlier, later in pairwise(pieces))
+    summed_up = len(pieces) > 2 and "".join(pieces[:-1]).strip() == pieces[-1].strip()
+    return pieces[-1] if growing or summed_up else "".join(pieces)
+
+
+def _events(text: str) -> Iterator[Event]:
+    for block in text.split("\n\n"):
         lines = [line.partition(":") for line in block.split("\n")]
         names = [value.strip() for field, _, value in lines if field == "event"]
         data = [value.removeprefix(" ") for field, _, value in lines if field == "data"]
-        yield names[-1] if names else "", "\n".join(data) if data else None
+        name = names[-1] if names else "message"
+        if (names or data) and name not in _FILLERS:
+            yield Event(name, "\n".join(data), _parsed("\n".join(data)))
 
 
 def _parsed(data: str) -> Any:
@@ -57,8 +82,8 @@ def _parsed(data: str) -> Any:
     return data
 
 
-def _is_true(expression: str, event: Any) -> bool:
+def _is_true(expression: str, value: Any) -> bool:
     try:
-        return jmespath.search(expression, event) is True
+        return jmespath.search(expression, value) is True
     except JMESPathError:
         return False

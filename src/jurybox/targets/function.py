@@ -4,12 +4,14 @@ import asyncio
 import dataclasses
 import importlib
 import inspect
+import re
 import sys
 import threading
 import time
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from functools import partial, reduce
 from pathlib import Path
@@ -46,7 +48,9 @@ def import_function(name: str, folder: Path) -> Callable[..., Any]:
 class FunctionApplication:
     """Calls `function(input)`, with `history` and `tags` too if it has parameters of those names."""
 
-    def __init__(self, function: Callable[..., Any], caller: Caller) -> None:
+    def __init__(self, function: Callable[..., Any], caller: Caller, one_at_a_time: bool) -> None:
+        # A call that timed out goes on in its thread, and the next must wait for it.
+        self._turn = threading.Lock() if one_at_a_time else nullcontext()
         self._function = function
         self._caller = caller
         self._extras: set[str] = set()
@@ -74,31 +78,32 @@ class FunctionApplication:
         call = partial(self._function, case.input, **{name: extras[name] for name in self._extras})
         started = time.perf_counter()
         try:
-            result = call() if inspect.iscoroutinefunction(self._function) else await _in_thread(call)
+            result = call() if inspect.iscoroutinefunction(self._function) else await _in_thread(call, self._turn)
             if inspect.isawaitable(result):
                 result = await result
             if isinstance(result, AsyncIterator):
                 result = "".join([piece async for piece in result])
+            return _as_answer(result, time.perf_counter() - started)
         except (Exception, SystemExit) as error:
             cause = error.__cause__ if isinstance(error, _Raised) else error
             raw = "".join(traceback.format_exception(cause))
             raise CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}", raw=raw) from None
-        return _as_answer(result, time.perf_counter() - started)
 
 
 class _Raised(Exception):
     """Carries any exception out of a thread. A future cannot hold `StopIteration` itself."""
 
 
-async def _in_thread(call: Callable[[], Any]) -> Any:
+async def _in_thread(call: Callable[[], Any], turn: AbstractContextManager[Any]) -> Any:
     """A daemon thread, so that a function that hangs cannot keep the process from ending."""
     future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
 
     def work() -> None:
         try:
-            result = call()
-            future.set_result("".join(result) if isinstance(result, Iterator) else result)
+            with turn:
+                if future.set_running_or_notify_cancel():
+                    result = call()
+                    future.set_result("".join(result) if isinstance(result, Iterator) else result)
         except BaseException as error:
             carrier = _Raised()
             carrier.__cause__ = error
@@ -109,10 +114,12 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
 
 
 def _as_answer(result: Any, latency: float) -> Answer:
+    if not isinstance(result, str) and re.fullmatch(r"<.* at 0x[0-9a-fA-F]+>|nan", str(result)):
+        raise TypeError(f"The function returned {result!r}. Return text, or a value that JSON can hold.")
     if isinstance(result, BaseModel):
         result = result.model_dump(mode="json")
     elif dataclasses.is_dataclass(result) and not isinstance(result, type):
         result = dataclasses.asdict(result)
-    if isinstance(result, dict) and "output" in result and result.keys() <= {"output", "context"}:
+    if isinstance(result, dict) and "output" in result:
         return Answer(as_text(result["output"]), context_texts(result.get("context")), latency)
     return Answer(as_text(result), latency=latency)

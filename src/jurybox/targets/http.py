@@ -17,11 +17,11 @@ from jurybox.calls.usage import Usage
 from jurybox.errors import CallError, Cause
 from jurybox.files.decoding import MEGABYTE
 from jurybox.spec.cases import Case, context_texts
-from jurybox.spec.targets import HttpTarget, Request
+from jurybox.spec.targets import HttpTarget, Request, Stream
 from jurybox.spec.templates import fill, fill_text
 from jurybox.store.records import Answer
-from jurybox.targets.events import stream_events
-from jurybox.text import as_text, shorten
+from jurybox.targets.events import join_pieces, plain_pieces, stream_events
+from jurybox.text import as_text
 
 _MAX_REPLY = 20 * MEGABYTE
 _CAUSES = {401: Cause.KEY, 408: Cause.TIMEOUT, 413: Cause.TOO_LONG, 429: Cause.THROTTLED}
@@ -146,13 +146,14 @@ class HttpApplication:
         )
 
     def _streamed(self, reply: _Reply) -> tuple[str, list[str]]:
-        output, context, stream = self._settings.output, self._settings.context, self._settings.stream
-        events = stream_events(reply.text, stream.done if stream else None, reply.framed)
-        pieces = [_search(output, event) for event in events] if output else events
+        output, context, stream = self._settings.output, self._settings.context, self._settings.stream or Stream()
+        events = stream_events(reply.text, stream.done, reply.framed)
+        spoken = [event for event in events if stream.event in (None, event.name)]
+        pieces = [_search(output, event.value) for event in spoken] if output else plain_pieces(spoken)
         if all(piece is None for piece in pieces):
             raise CallError(Cause.UNREADABLE, f"No event of the stream has `{output or 'data'}`.", raw=reply.text)
-        found = [text for event in events for text in context_texts(_search(context, event))] if context else []
-        return "".join(map(as_text, pieces)), list(dict.fromkeys(found))
+        found = [text for event in events for text in context_texts(_search(context, event.value))] if context else []
+        return join_pieces(list(map(as_text, pieces))), list(dict.fromkeys(found))
 
 
 def _json(text: str) -> Any:
@@ -174,6 +175,5 @@ def _search(path: str, data: Any) -> Any:
 def _needed(path: str, data: Any, raw: str) -> Any:
     value = _search(path, data)
     if value is None or value == []:
-        keys = f" Its keys are: {shorten(', '.join(data), 200)}." if isinstance(data, dict) else ""
-        raise CallError(Cause.UNREADABLE, f"The reply has nothing at `{path}`.{keys}", raw=raw)
+        raise CallError(Cause.UNREADABLE, f"The reply has nothing at `{path}`. It is: {raw}", raw=raw)
     return value

@@ -1,13 +1,16 @@
 """Start the application for the length of a run."""
 
 import asyncio
+import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from jurybox.calls.shared import Shared
 from jurybox.errors import JuryboxError
@@ -25,30 +28,46 @@ async def start_application(settings: HttpTarget, folder: Path, port: int, share
     values = {"python": sys.executable, "port": port}
     command = [fill_text(word, values.get, shared.secrets) for word in settings.start or []]
     address = urlsplit(fill_text(settings.url, values.get, shared.secrets))
+    if await _listening(address):
+        raise JuryboxError(
+            f"Something already listens at {settings.url}. Stop it, or use {{{{port}}}} for a free port."
+        )
     log = shared.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     try:
-        process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
     except OSError as error:
         raise JuryboxError(f"Cannot run the target's `start` command: {error.strerror}.") from error
     shared.closing.callback(_stop, process)
     deadline = time.monotonic() + settings.timeout
     while process.poll() is None and time.monotonic() < deadline:
-        try:
-            _, connection = await asyncio.open_connection(address.hostname, address.port or address.scheme)
-        except OSError:
-            await asyncio.sleep(0.05)
-        else:
-            connection.close()
+        if await _listening(address):
             return
+        await asyncio.sleep(0.05)
     log.seek(0)
     said = shared.secrets.hide(log.read().decode(errors="replace"))[-1_000:]
     raise JuryboxError(f"The target's `start` command did not come to listen at {settings.url}.\n{said}".strip())
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
+async def _listening(address: SplitResult) -> bool:
     try:
-        process.wait(5)
-    except subprocess.TimeoutExpired:
+        _, connection = await asyncio.open_connection(address.hostname, address.port or address.scheme)
+    except OSError:
+        return False
+    except ValueError:
+        raise JuryboxError("The target's `url` is not a valid address.") from None
+    connection.close()
+    return True
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """End its whole group, since a command such as `npm start` leaves the serving to a child."""
+    if sys.platform == "win32":
         process.kill()
-        process.wait()
+    else:
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, ending)
+                process.wait(5)
+    process.wait()

@@ -8,7 +8,7 @@ from jurybox.errors import JuryboxError, suggestion
 from jurybox.spec.base import Limits
 from jurybox.spec.cases import Case
 from jurybox.spec.targets import ChatTarget, FunctionTarget, HttpTarget, TargetSettings
-from jurybox.spec.templates import variables
+from jurybox.spec.templates import Secrets, variables
 from jurybox.targets import function as functions
 from jurybox.targets.base import Target
 from jurybox.targets.chat import ChatApplication
@@ -19,14 +19,16 @@ from jurybox.workflow.project import Project
 
 Source = TargetSettings | Callable[..., Any] | None
 """Where answers come from. None means the cases' own outputs."""
-_DECIDES_ANSWERS = {"body", "form", "function", "model", "system_prompt", "temperature"}
+_DECIDES_ANSWERS = {"body", "form", "method", "output", "context", "function", "system_prompt", "temperature", "seed"}
 
 
 def target_version(source: Source) -> str:
     """Leaves out addresses, keys and limits, which may be mended in the middle of a run."""
     if callable(source):
         return digest(getattr(source, "__qualname__", type(source).__qualname__))
-    return digest(source and source.model_dump(mode="json", include=_DECIDES_ANSWERS))
+    setup = source.setup if isinstance(source, HttpTarget) else None
+    model = Secrets().expand(source.model) if isinstance(source, ChatTarget) else None
+    return digest(model, *(part and part.model_dump(mode="json", include=_DECIDES_ANSWERS) for part in (source, setup)))
 
 
 def may_return_context(source: Source) -> bool:
@@ -48,8 +50,9 @@ async def open_target(
     if isinstance(source, HttpTarget):
         return await _open_http(project, source, cases, endpoints, dry)
     function = source if callable(source) else functions.import_function(source.function, project.folder)
-    caller = endpoints.target_caller(project.spec.target or Limits(), functions.DEFAULT_CONCURRENCY)
-    application = functions.FunctionApplication(function, caller)
+    limits = project.spec.target or Limits()
+    caller = endpoints.target_caller(limits, functions.DEFAULT_CONCURRENCY)
+    application = functions.FunctionApplication(function, caller, one_at_a_time=limits.concurrency == 1)
     if not application.takes_history:
         _refuse_history(cases, "Give the function a `history` parameter.")
     return application

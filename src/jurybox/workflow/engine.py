@@ -15,6 +15,7 @@ from jurybox.judges.claims import Evidence, gather_evidence
 from jurybox.knowledge.index import Index
 from jurybox.progress import Progress
 from jurybox.spec.cases import MAX_TEXT, Case
+from jurybox.spec.templates import variables
 from jurybox.store.records import Answer, Failure, Verdict
 from jurybox.store.rows import Rows, Slot
 from jurybox.targets.base import Target
@@ -51,7 +52,8 @@ class Engine:
             self.progress.start(_ASKING, unanswered)
         if owed := sum(len(open_seats(slot, self.seats)) for slot in slots):
             self.progress.start(_JUDGING, owed)
-        waiting = iter(slots)
+        # In random order, so that a run which stops early has judged a fair sample.
+        waiting = iter(sorted(slots, key=lambda slot: slot.rank))
         # Enough rows are under way to keep every endpoint and core busy, and no more.
         workers = [asyncio.create_task(self._work(waiting)) for _ in range(2 * (self.endpoints.concurrency + _CORES))]
         try:
@@ -97,9 +99,12 @@ class Engine:
         if isinstance(self.target, RecordedOutputs):
             return answer
         texts = [answer.output, *(answer.context or (case.recorded[0]["context"] if case.recorded else []))]
-        hidden = [self.endpoints.shared.secrets.hide(text, short_too=False) for text in texts]
-        if hidden != texts:
-            self.endpoints.shared.note("An answer held a variable's value. It is stored, and judged, as ${NAME}.")
+        hidden = [self.endpoints.shared.secrets.hide(text, in_answer=True) for text in texts]
+        for name in variables(hidden) - variables(texts):
+            self.endpoints.shared.note(
+                f"Answers that held the value of {name} were stored, and judged, with ${{{name}}} in its place. "
+                "If it is no secret, write the value itself in the spec."
+            )
         return Answer(hidden[0], hidden[1:], answer.latency)
 
     async def _evidence(self, slot: Slot, answer: Answer) -> Evidence:
@@ -143,7 +148,7 @@ class Engine:
         stops = [f"{title} stopped. {each.halted}" for title, each in self.endpoints.callers.items() if each.halted]
         if shared.budget.reached:
             stops.append(
-                f"Stopped, because the next call could pass the cap of ${shared.budget.cap:g}. Raise it to go on."
+                f"Stopped: the next call could pass the cap of ${shared.budget.cap:g}. Raise it with --max-cost."
             )
         for stop in (shorten(shared.secrets.hide(stop), _MAX_MESSAGE) for stop in stops):
             if stop not in self.stops:

@@ -1,6 +1,5 @@
 """Predict a run's calls and cost, without making any."""
 
-from dataclasses import asdict
 from typing import Any
 
 from jurybox.calls.usage import Usage
@@ -56,8 +55,8 @@ async def forecast(slots: list[Slot], target: Target, seats: list[Seat], index: 
         "dry_run": True,
         "cases": len({(slot.set_name, slot.case.id) for slot in slots}),
         "target_calls": asked,
-        "judges": {name: asdict(usage) for name, usage in by_judge.items()},
-        "usage": {**asdict(total), "cached": cached},
+        "judges": {name: usage.to_json() for name, usage in by_judge.items()},
+        "usage": {**total.to_json(), "cached": cached},
     }
 
 

@@ -12,14 +12,13 @@ import numpy as np
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import read_bytes
-from jurybox.files.documents import SUFFIXES, read_document
+from jurybox.files.documents import SUFFIXES, is_own_report, read_document
 from jurybox.knowledge.index import Embedded, Index, Vectors
 from jurybox.knowledge.passages import Passage, pack
 from jurybox.progress import Progress
 from jurybox.text import count, digest, shorten, storable
 from jurybox.workflow.project import Project
 
-REPORT_MARK = b'<meta name="generator" content="Jurybox">'
 _READER_VERSION = 1  # Raise this when a file would be cut into different passages.
 _KINDS = "PDF, DOCX, Markdown, text or HTML"
 
@@ -33,7 +32,7 @@ def pin_documents(project: Project, progress: Progress) -> tuple[list[int], list
     for name, path in files.items():
         data = read_bytes(path)
         # A report of ours holds the answers, which would then support themselves.
-        if REPORT_MARK not in data[:1_000]:
+        if not is_own_report(data):
             ids.append(_stored(project, name, data))
         progress.advance("Reading documents")
     documents = project.documents.get(ids)

@@ -36,12 +36,19 @@ def plan_new(project: Project, source: Source, seats: list[Seat], progress: Prog
     spec = project.spec
     if spec.cases is None:
         raise JuryboxError("The spec names no cases. Add `cases: cases.csv`, a file with an `input` column.")
-    sets = {name: read_cases(project.path(file)) for name, file in {MAIN_SET: spec.cases, **spec.sets}.items()}
+    sets = {
+        name: read_cases(project.path(file), progress.tell)
+        for name, file in {MAIN_SET: spec.cases, **spec.sets}.items()
+    }
     cases = [case for listed in sets.values() for case in listed]
     repeats = spec.repeats if source else max(1, *(len(case.recorded) for case in cases))
     if repeats < spec.repeats:
         raise JuryboxError(
             "`repeats` needs a target to ask again. Remove it, or number the outputs in a `repeat` column."
+        )
+    if short := next((case for case in cases if not source and 0 < len(case.recorded) < repeats), None):
+        raise JuryboxError(
+            f"Case {short.id} has {len(short.recorded)} of {repeats} repeats. Give every case the same number."
         )
     documents, notes = _documents(project, progress)
     if source and any(recorded["output"] for case in cases for recorded in case.recorded):
@@ -50,7 +57,9 @@ def plan_new(project: Project, source: Source, seats: list[Seat], progress: Prog
         )
     slots = [Slot(case, repeat, name) for name in sets for case in sets[name] for repeat in range(1, repeats + 1)]
     _check_sources(project, documents, slots, source)
-    return Plan(Pins(spec, target_version(source), repeats, documents, _versions(seats)), slots, notes, sets)
+    return Plan(
+        Pins(spec, target_version(source), repeats, documents, _versions(seats), spec.max_cost), slots, notes, sets
+    )
 
 
 def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], progress: Progress) -> Plan:
@@ -70,19 +79,33 @@ def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], p
     if not any(slot.evidence for slot in rows.slots):
         documents, found = _documents(project, progress)
         notes += found
-    elif project.spec.knowledge != old.spec.knowledge:
+    elif _documents_changed(project, documents):
         notes.append(
-            "`knowledge` changed after this run began, and the run keeps its own. A new run will use the change."
+            "The documents have changed since this run began. It keeps its own, and a new run will use today's."
         )
+    versions = _versions(seats)
+    if gone := [name for name in old.judges if name not in versions]:
+        notes.append(f"This run had verdicts on {', '.join(gone)}. To see them again, put that rubric back and resume.")
     _check_sources(project, documents, rows.slots, source if answered < len(rows.slots) else None)
-    pins = Pins(project.spec, target, old.repeats, documents, _versions(seats))
-    return Plan(pins, rows.slots, notes, {}, rows.known_cost)
+    # A cap given as a flag lasts until the spec's own changes.
+    cap = old.max_cost if project.spec.max_cost == old.spec.max_cost else project.spec.max_cost
+    pins = Pins(project.spec, target, old.repeats, documents, versions, cap)
+    return Plan(pins, rows.slots, notes, {}, rows.spent)
 
 
 def _documents(project: Project, progress: Progress) -> tuple[list[int], list[str]]:
     if any(rubric.checks_claims for rubric in project.spec.rubrics):
         return pin_documents(project, progress)
-    return [], ["`knowledge` was not used: only the `accuracy` preset reads it."] if project.spec.knowledge else []
+    return [], [
+        "`knowledge` was not used: only a rubric with `preset: accuracy` reads it."
+    ] if project.spec.knowledge else []
+
+
+def _documents_changed(project: Project, pinned: list[int]) -> bool:
+    try:
+        return set(pin_documents(project, Progress())[0]) != set(pinned)
+    except JuryboxError:
+        return True
 
 
 def _check_sources(project: Project, documents: list[int], slots: list[Slot], source: Source) -> None:

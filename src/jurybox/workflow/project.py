@@ -5,6 +5,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from jurybox.errors import JuryboxError
+from jurybox.files.decoding import read_bytes
+from jurybox.files.documents import SUFFIXES, is_own_report
 from jurybox.spec.loading import SPEC_FILE, load_spec
 from jurybox.spec.project import Spec
 from jurybox.store import tables
@@ -32,7 +34,9 @@ class Project:
 
     def check_not_input(self, file: Path) -> None:
         inputs = filter(None, [self.spec.cases, *self.spec.sets.values(), *self.spec.knowledge])
-        if file.exists() and any(self.path(written).resolve() == file.resolve() for written in inputs):
+        roots = [self.path(written).resolve() for written in inputs]
+        document = file.is_file() and file.suffix.lower() in SUFFIXES and not is_own_report(read_bytes(file))
+        if file.resolve() in roots or (document and any(map(file.resolve().is_relative_to, roots))):
             raise JuryboxError(f"{file} is one of the project's inputs, and would be lost. Choose another name.")
 
     def find_run(self, wanted: str | None = None) -> Run:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,7 +70,10 @@ def predict(project: Project, options: Options, progress: Progress) -> dict[str,
     async def work() -> dict[str, Any]:
         async with _prepared(project, options, progress, dry=True) as ready:
             predicted = await forecast(ready.plan.slots, ready.target, ready.seats, ready.index, project.rows)
-            return {**predicted, "notes": ready.plan.notes}
+            notes, cap = ready.plan.notes, ready.plan.pins.max_cost
+            if cap is not None and ready.plan.spent + (predicted["usage"]["cost"] or 0) > cap:
+                notes = [*notes, f"The cap of ${cap:g} would stop this run before its end."]
+            return {**predicted, "notes": notes}
 
     return _wait_for(work())
 
@@ -100,7 +103,9 @@ async def _prepared(project: Project, options: Options, progress: Progress, dry:
         target: Target = RecordedOutputs()
         if any(slot.answer is None for slot in plan.slots):
             target = await open_target(project, source, [slot.case for slot in plan.slots], endpoints, dry)
-        shared.budget = Budget(project.spec.max_cost if options.max_cost is None else options.max_cost, plan.spent)
+        if options.max_cost is not None:
+            plan = replace(plan, pins=replace(plan.pins, max_cost=options.max_cost))
+        shared.budget = Budget(plan.pins.max_cost, plan.spent)
         owing = {seat.version: seat for slot in plan.slots for seat in open_seats(slot, seats)}.values()
         if not dry:
             _open_models(list(owing), target, shared.budget, progress)
@@ -130,7 +135,7 @@ async def _evaluate(project: Project, options: Options, progress: Progress) -> t
             current = project.runs.create(plan.pins, plan.sets)
         else:
             current = project.runs.repin(ready.resumed, plan.pins)
-        shared.note = cache(lambda text: project.runs.add_note(current, shared.secrets.hide(text, short_too=False)))
+        shared.note = cache(lambda text: project.runs.add_note(current, shared.secrets.hide(text, in_answer=True)))
         for note in plan.notes:
             shared.note(note)
         engine = Engine(project.rows, ready.target, ready.seats, ready.index, ready.endpoints, progress)

@@ -1,7 +1,7 @@
 """A run's figures, in the form that `--json` prints. The terminal and the report show these and no others."""
 
+import re
 from collections import Counter
-from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
 
@@ -10,6 +10,8 @@ from jurybox.store.records import Failure
 from jurybox.store.rows import Slot
 from jurybox.text import count
 from jurybox.workflow.results import Results, Row, RubricResults
+
+_NO_ANSWER = re.compile(r"\s*((\[\]|\{\}|null)\s*$|<!doctype html|<html)", re.IGNORECASE)
 
 
 def summarise(results: Results) -> dict[str, Any]:
@@ -23,7 +25,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "repeats": run.pins.repeats,
         **_set(results, MAIN_SET),
         "sets": {name: _set(results, name) for name in other_sets},
-        "usage": {**asdict(stored.usage), "cached": stored.cached},
+        "usage": {**stored.usage.to_json(), "cached": stored.cached},
         "failures": _failures(results),
         "stopped": list(results.stops),
         "notes": [*run.notes, *_notes(results)],
@@ -99,5 +101,14 @@ def _failures(results: Results) -> list[dict[str, Any]]:
 
 
 def _notes(results: Results) -> list[str]:
-    bare = sum(bool(slot.evidence and not slot.evidence["passages"]) for slot in results.stored.slots)
-    return [f"{count(bare, 'answer')} had no source at all, so any fact in them counts as unsupported."] if bare else []
+    notes, slots = [], results.stored.slots
+    if bare := sum(bool(slot.evidence and not slot.evidence["passages"]) for slot in slots):
+        notes.append(f"{count(bare, 'answer')} had no source at all, so any fact in them counts as unsupported.")
+    if odd := sum(bool(slot.answer and _NO_ANSWER.match(slot.answer.output)) for slot in slots):
+        notes.append(
+            f"{count(odd, 'answer')} held only an empty list, an empty object or a web page. Is the target working?"
+        )
+    path = getattr(results.run.pins.spec.target, "context", None)
+    if path and {bool(slot.answer.context) for slot in slots if slot.answer} == {False}:
+        notes.append(f"No reply had anything at `{path}`. Check the target's `context`.")
+    return notes

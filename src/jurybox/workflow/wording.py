@@ -40,8 +40,9 @@ def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
             f"{missing:,} of {expected:,} have no verdict. With them, the judges' score could be {low} to {high}."
         )
     if figures["ties"]:
-        counted = "" if rubric.scale else ", counted as half a pass each"
-        lines.append(f"{figures['passed']:,} passed, and the judges tied on {figures['ties']:,}{counted}.")
+        lines.append(
+            f"{figures['passed']:,} passed, and the judges tied on {figures['ties']:,}, counted as half a pass each."
+        )
     if figures["partial"]:
         lines.append(f"Only part of the jury voted on {count(figures['partial'], 'answer')}.")
     if figures["no_claims"]:
@@ -51,7 +52,7 @@ def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
 
 def builtin_warning(spec: Spec, rubric: Rubric) -> str | None:
     if any(judge.builtin for judge in spec.judges_of(rubric).values()):
-        return "Built-in judges are a first screen: many of their flags are false alarms, so read the flagged answers."
+        return "Built-in judges are a first screen: they flag many sound answers, and miss some wrong ones."
     return None
 
 

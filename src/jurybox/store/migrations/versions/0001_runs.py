@@ -24,7 +24,7 @@ def _table(name: str, required: dict[str, Any], optional: dict[str, Any], unique
 def upgrade() -> None:
     text, json, integer = sa.Text, sa.JSON, sa.Integer
     versioned, by_digest = {"project_id": "projects", "digest": text}, ["project_id", "digest"]
-    used = {"calls": integer, "input_tokens": integer, "output_tokens": integer}
+    used = {"calls": integer, "input_tokens": integer, "output_tokens": integer, "set_aside": sa.Float}
     attempt = {"cause": text, "error": text, "raw": text, "cost": sa.Float}
 
     _table("projects", {"name": text}, {}, ["name"])
@@ -35,7 +35,7 @@ def upgrade() -> None:
     _table("judge_versions", {**versioned, "content": json}, {}, by_digest)
     _table("runs", {"project_id": "projects", "number": integer}, {}, ["project_id", "number"])
     pinned = {"target": text, "repeats": integer, "documents": json, "judges": json}
-    _table("run_versions", {"run_id": "runs", "spec_id": "specs", **pinned}, {}, [])
+    _table("run_versions", {"run_id": "runs", "spec_id": "specs", **pinned}, {"max_cost": sa.Float}, [])
     _table("run_notes", {"run_id": "runs", "text": text}, {}, [])
     placed = {"set_name": text, "key": text, "rank": text, "tags": json, "recorded": json}
     _table(
