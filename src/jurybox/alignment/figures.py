@@ -1,0 +1,74 @@
+"""Plots of one judge, or of several over each other. Each draws on axes that the caller made."""
+
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from io import BytesIO
+from math import isnan
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jurybox.alignment import frames
+from jurybox.alignment.metrics import Difference
+from jurybox.alignment.ratings import Ratings
+from jurybox.stats.agreement import Metric
+
+SIZE = (5.4, 4.0)
+_JUDGES, _LABELS = ("#24509e", "#d0700c"), "#8a909a"
+_VERDICTS = {"better": "#17653a", "worse": "#a3221b", "unclear": "#59606b"}
+
+
+def draw_calibration(axes: Axes, judges: Mapping[str, Ratings]) -> None:
+    """One or two judges. A point's area shows its share of the rows, so that a bin of one row is not over-read."""
+    axes.plot([0, 1], [0, 1], linestyle="--", color=_LABELS, label="Perfect agreement")
+    for colour, (name, ratings) in zip(_JUDGES[: len(judges)], judges.items(), strict=True):
+        bins = frames.calibration(ratings).dropna()
+        points = bins["mean_predicted_score"], bins["mean_true_label"]
+        axes.plot(*points, color=colour, label=name)
+        axes.scatter(*points, s=12 + 400 * bins["count"] / len(ratings.scores), color=colour, clip_on=False, zorder=3)
+    axes.set(title="Calibration", xlabel="Judge's mean score", ylabel="Mean label", xlim=(0, 1), ylim=(0, 1))
+    _finish(axes)
+
+
+def draw_distribution(axes: Axes, judges: Mapping[str, Ratings]) -> None:
+    """One or two judges of the same labelled rows."""
+    counts = {name: frames.score_distribution(ratings) for name, ratings in judges.items()}
+    bins = next(iter(counts.values()))
+    bars = [("Labels", _LABELS, bins["true_label_count"])]
+    bars += zip(counts, _JUDGES[: len(counts)], (each["predicted_count"] for each in counts.values()), strict=True)
+    width = 0.84 / len(bins) / len(bars)
+    for position, (name, colour, heights) in enumerate(bars):
+        left = bins["bin_lower"] + 0.08 / len(bins) + position * width
+        axes.bar(left, heights, width, align="edge", color=colour, label=name)
+    axes.set(title="Score distribution", xlabel="Score", ylabel="Rows", xlim=(0, 1))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    _finish(axes)
+
+
+def draw_differences(axes: Axes, differences: Mapping[Metric, Difference]) -> None:
+    """Each metric's change with its interval. An error's sign is turned, so that right is always better."""
+    for row, (metric, each) in enumerate(differences.items()):
+        value, low, high = np.array([each.difference, each.low, each.high]) * (-1 if metric.is_error else 1)
+        if isnan(value):
+            axes.text(0, row, " undefined", va="center", color=_LABELS)
+        axes.plot([low, high], [row, row], color=_VERDICTS[each.verdict], linewidth=2)
+        axes.plot(value, row, "o", color=_VERDICTS[each.verdict])
+    axes.axvline(0, linestyle="--", color=_LABELS)
+    axes.set_yticks(range(len(differences)), [each.metric for each in differences.values()])
+    axes.set(title="The second judge's gain", xlabel="← worse · better →", ylim=(len(differences) - 0.5, -0.5))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def as_image(draw: Callable[[Axes], None]) -> str:
+    """A `data:` address. The figure stays out of pyplot, which needs a main thread and keeps every figure alive."""
+    figure, image = Figure(SIZE, layout="constrained"), BytesIO()
+    draw(figure.subplots())
+    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+    return f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
+
+
+def _finish(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)

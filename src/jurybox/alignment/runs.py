@@ -1,0 +1,60 @@
+"""The alignment of a run's judges with the labels of its random sample."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from jurybox.alignment.sections import Study
+from jurybox.alignment.studies import study_judges
+from jurybox.errors import JuryboxError, suggestion
+from jurybox.store.runs import Run
+from jurybox.workflow.pairs import Pairs, labelled_pairs
+from jurybox.workflow.project import Project
+
+# A mean of ratings can fall short of the pass mark that it equals, in the last digit of a float.
+_DIGITS = 12
+
+
+def study_run(
+    project: Project, run: Run, rubric: str | None, judges: Sequence[str], thresholds: Sequence[float]
+) -> dict[str, Study]:
+    """By rubric. With no `judges`, all of them; with no `thresholds`, each rubric's pass mark."""
+    rubrics = labelled_pairs(project, run, rubric)
+    known = dict.fromkeys(name for pairs in rubrics for name in pairs.scores)
+    if not known:
+        raise JuryboxError(f"Run {run.number} has no judge to compare with the labels.")
+    for name in judges:
+        if name not in known:
+            where = f" on `{rubric}`" if rubric else ""
+            raise JuryboxError(f"Run {run.number} has no judge `{name}`{where}. {suggestion(name, known)}")
+    if judges:
+        chosen = (
+            replace(pairs, scores={name: pairs.scores[name] for name in judges if name in pairs.scores})
+            for pairs in rubrics
+        )
+        rubrics = [pairs for pairs in chosen if pairs.scores]
+    if not any(pairs.labels for pairs in rubrics):
+        raise JuryboxError(
+            f"Run {run.number} has no labels from a random sample for {', '.join(pairs.rubric for pairs in rubrics)}. "
+            "Write a sheet with `jurybox sample sheet.xlsx --size 50`, fill it in, then: jurybox label sheet.xlsx"
+        )
+    return {pairs.rubric: _study(pairs, thresholds or [round(pairs.threshold, _DIGITS)]) for pairs in rubrics}
+
+
+def _study(pairs: Pairs, thresholds: Sequence[float]) -> Study:
+    read = (
+        "Only the random sample's labels are used. Figures are on a scale of 0 to 1, "
+        f"and a score or label passes from {thresholds[0]:g}."
+    )
+    return study_judges(
+        f"Alignment on {pairs.rubric}, run {pairs.run}",
+        _rounded(pairs.labels),
+        {name: _rounded(scores) for name, scores in pairs.scores.items()},
+        thresholds=thresholds,
+        groups=pairs.groups,
+        examples=pairs.examples,
+        notes=[read if pairs.labels else "The random sample has no labels for this rubric yet."],
+    )
+
+
+def _rounded(values: Iterable[float | None]) -> list[float | None]:
+    return [None if value is None else round(value, _DIGITS) for value in values]

@@ -1,0 +1,145 @@
+"""The alignment of the judges' columns in any table with its column of labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jurybox.alignment.scales import BadCell, Numbers, Scale, Words, parse_scale, plain_words
+from jurybox.alignment.sections import Study
+from jurybox.alignment.studies import study_judges
+from jurybox.errors import JuryboxError
+from jurybox.files.tables import Table, column_key, read_table
+from jurybox.text import as_text, count, shorten
+
+_BAD_CELLS_SHOWN = 10
+_PLACE = "where"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names and scales as the user typed them."""
+
+    judges: Sequence[str]
+    human: str
+    group: str | None = None
+    scale: str | None = None
+    judge_scales: Sequence[str] = ()
+    """One for all the judges, or one each."""
+    human_scale: str | None = None
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    scale: Scale
+    values: list[float | None]
+    notes: list[str]
+
+
+def study_table(path: Path, columns: Columns, thresholds: Sequence[float] = (), pass_mark: str | None = None) -> Study:
+    """`pass_mark` is on the labels' own scale, and comes before the thresholds."""
+    named = [*columns.judges, columns.human, *filter(None, [columns.group])]
+    keys = set(map(column_key, named))
+    if len(keys) < len(named):
+        raise JuryboxError("A column is named twice. Give --judge, --human and --group different columns.")
+    table = read_table(path, keys.issubset, f"the columns {', '.join(f'`{name}`' for name in named)}")
+    human = _read(table, columns.human, "--human-scale", columns.human_scale, columns.scale)
+    judges = [
+        _read(table, name, "--judge-scale", scale, columns.scale)
+        for name, scale in zip(columns.judges, _one_each(columns), strict=True)
+    ]
+    for judge in judges:
+        if all(None in pair for pair in zip(judge.values, human.values, strict=True)):
+            raise JuryboxError(f"{table.name} has no row with both `{judge.name}` and `{human.name}` filled in.")
+    thresholds = [*([] if pass_mark is None else [_mark(pass_mark, human.scale)]), *thresholds] or [0.5]
+    notes = [note for column in (human, *judges) for note in column.notes] + [_passing(thresholds[0], human)]
+    groups = _cells(table, columns.group) if columns.group else None
+    if groups is None:
+        notes.append("Rows are taken as independent. If some share a source or question, name it: --group COLUMN")
+    elif "" in groups:
+        notes.append(f"Counted as groups of their own: {count(groups.count(''), 'row')} with no `{columns.group}`.")
+    return study_judges(
+        f"Alignment with {human.name} in {table.name}",
+        human.values,
+        {judge.name: judge.values for judge in judges},
+        thresholds=list(dict.fromkeys(thresholds)),
+        groups=groups,
+        examples=_examples(table, {column_key(column.name) for column in (human, *judges)}),
+        notes=notes,
+    )
+
+
+def _one_each(columns: Columns) -> Sequence[str | None]:
+    scales, judges = columns.judge_scales, len(columns.judges)
+    if len(scales) not in (0, 1, judges):
+        raise JuryboxError("Give --judge-scale once for all the judges, or once for each in the same order.")
+    return scales if len(scales) == judges else [next(iter(scales), None)] * judges
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    key = column_key(name)
+    return [as_text(row.cells.get(key)) for row in table.rows]
+
+
+def _read(table: Table, name: str, option: str, own: str | None, shared: str | None) -> _Column:
+    name, cells = table.columns[column_key(name)], _cells(table, name)
+    distinct = set(cells)
+    given = parse_scale(own, option) if own is not None else None if shared is None else parse_scale(shared, "--scale")
+    scale = given or Numbers()
+    if own is None and isinstance(scale, Numbers):  # A column of pass and fail needs no scale, whatever the others use.
+        scale = plain_words(distinct) or scale
+    values, faults = {}, {}
+    for cell in distinct:
+        try:
+            values[cell] = scale.read(cell)
+        except BadCell as fault:
+            faults[cell] = fault
+    if faults:
+        bad = [(row.place, cell) for row, cell in zip(table.rows, cells, strict=True) if cell in faults]
+        lines = [f"  {place}: `{shorten(cell, 40)}` {faults[cell]}" for place, cell in bad[:_BAD_CELLS_SHOWN]]
+        lines += [f"  and {len(bad) - len(lines):,} more"] * (len(bad) > len(lines))
+        fix = (
+            f"Mend or empty them, or give this column another scale with {option}."
+            if given
+            else f"Give its scale, worst first: --scale 1-5 for all columns, {option} 0-10, or {option} bad,fair,good."
+        )
+        raise JuryboxError(
+            "\n".join([f"{table.name}: cannot read {count(len(bad), 'cell')} of `{name}`.", *lines, fix])
+        )
+    notes = [f"`{name}` is read {scale}" + ("." if scale is given else f". To change that, use {option}.")]
+    if isinstance(scale, Numbers) and max(scale.worst, scale.best) > 2:
+        ratings = [scale.rating(value) for value in values.values() if value is not None]
+        if ratings and min(ratings) >= 0 and max(ratings) <= 1:
+            notes.append(
+                f"Check the scale: every value of `{name}` is between 0 and 1. If that is its scale: {option} 0-1"
+            )
+    return _Column(name, scale, [values[cell] for cell in cells], notes)
+
+
+def _mark(pass_mark: str, scale: Scale) -> float:
+    try:
+        mark = scale.read(pass_mark)
+    except BadCell as fault:
+        raise JuryboxError(f"`--pass-mark {pass_mark}` {fault}. Give it as the labels are written.") from fault
+    if not mark:
+        raise JuryboxError(f"With `--pass-mark {pass_mark}` nothing could fail. Give the lowest label that passes.")
+    return mark
+
+
+def _passing(threshold: float, human: _Column) -> str:
+    scale, own = human.scale, ""
+    if isinstance(scale, Words):
+        own = " or ".join(word for word in scale.words if (scale.read(word) or 0) >= threshold)
+    elif scale != Numbers():
+        own = f"{scale.rating(threshold):g}"
+    meaning = own and f", which is {own} in `{human.name}`"
+    return f"Figures are on a scale of 0 to 1. A score or label passes from {threshold:g}{meaning}."
+
+
+def _examples(table: Table, scored: set[str]) -> list[dict[str, str]]:
+    """The other columns, after the row's place in the file."""
+    names = {key: f"example_{name}" if name == _PLACE else name for key, name in table.columns.items()}
+    return [
+        {_PLACE: row.place} | {name: as_text(row.cells.get(key)) for key, name in names.items() if key not in scored}
+        for row in table.rows
+    ]

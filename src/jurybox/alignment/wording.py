@@ -1,0 +1,144 @@
+"""A report's sentences and tables, as the terminal and the page both show them."""
+
+from dataclasses import dataclass
+from math import isnan
+from typing import Any
+
+import pandas as pd
+
+from jurybox.alignment.ratings import Ratings
+from jurybox.alignment.sections import JudgeSection, PairSection
+from jurybox.stats.agreement import Metric, confusion
+from jurybox.stats.bootstrap import FEWEST_CLUSTERS
+from jurybox.text import count, percent, storable
+
+_MEANINGS = {
+    Metric.MAE: "Mean distance from the label; 0 is best",
+    Metric.SPEARMAN: "Same order as the labels; 1 is best, 0 is chance",
+    Metric.KENDALL: "Pairs in the right order; 1 is best, 0 is chance",
+    Metric.KAPPA: "Same pass or fail; 1 is best, 0 is chance",
+    Metric.BRIER: "Mean squared distance; 0 is best",
+    Metric.AUC: "Passes outscore failures; 1 is best, 0.5 is chance",
+}
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+def size(ratings: Ratings) -> str:
+    rows = len(ratings.scores)
+    return count(rows, "row") + (f" in {count(ratings.clusters, 'group')}" if ratings.clusters < rows else "")
+
+
+def headline(judge: JudgeSection) -> str:
+    ratings = judge.ratings
+    counts = confusion(ratings.scores, ratings.labels, ratings.threshold)
+    # Agreement alone flatters a judge when nearly everything passes, so the failures are counted beside it.
+    failing = counts.TN + counts.FP
+    caught = f"It catches {counts.TN:,} of the {failing:,} that they fail." if failing else "They fail none."
+    agreement = percent((counts.TN + counts.TP) / len(ratings.scores))
+    return f"The judge agrees with reviewers on pass or fail for {agreement} of {size(ratings)}. {caught}"
+
+
+def no_findings(judge: JudgeSection) -> str:
+    if judge.ratings.clusters < FEWEST_CLUSTERS:
+        return f"It takes at least {FEWEST_CLUSTERS} independent rows or groups to tell a fault from chance."
+    return (
+        f"No bias, bunching, weak range or bad threshold is clear from {size(judge.ratings)}. "
+        "The judge may still be noisy: see the metrics."
+    )
+
+
+def metrics(judge: JudgeSection) -> Grid:
+    bounded = any(not isnan(each.low) for each in judge.metrics.values())
+    rows = [
+        [each.metric, _number(each.value), *[_span(each.low, each.high)] * bounded, each.note or _MEANINGS[metric]]
+        for metric, each in judge.metrics.items()
+    ]
+    return Grid("Metrics", ["Metric", "Value", *["95% interval"] * bounded, "Meaning"], rows)
+
+
+def confusion_matrix(judge: JudgeSection) -> Grid:
+    columns = ["Threshold", "Both fail (TN)", "Wrongly passed (FP)", "Wrongly failed (FN)", "Both pass (TP)"]
+    counts = judge.frames["confusion_matrix"].itertuples(index=False)
+    return Grid("Confusion matrix", columns, [[f"{at:g}", *map(_number, rest)] for at, *rest in counts])
+
+
+def ranges(judge: JudgeSection) -> Grid:
+    rows = []
+    for name, size, *means, correlation in judge.frames["difficulty_breakdown"].iloc[:, 1:].itertuples(index=False):
+        why = "no rows" if not size else "one row" if size == 1 else "no order: one side is constant"
+        rows.append([name, *map(_number, [size, *means]), why if isnan(correlation) else _number(correlation)])
+    return Grid("By range of the label", ["Label in", "Rows", "MAE", "Mean score", "Mean label", "Spearman"], rows)
+
+
+def bins(judge: JudgeSection) -> Grid:
+    found = judge.frames["calibration"].assign(labels=judge.frames["score_distribution"]["true_label_count"])
+    rows = [
+        [f"[{lower:.3g}, {upper:.3g}{']' if upper == 1 else ')'}", *map(_number, rest)]
+        for _, lower, upper, *rest in found.itertuples(index=False)
+    ]
+    columns = ["Bin", "Scores in it", "Their mean", "Their labels' mean", "Labels in it"]
+    return Grid("Calibration and score distribution", columns, rows)
+
+
+def worst_misses(judge: JudgeSection, indexed: bool) -> Grid:
+    """`indexed` shows each row's position, which means something only to the caller who passed the lists."""
+    misses = judge.frames["worst_misses"]
+    rows = [
+        [*[str(index)] * indexed, *map(_number, (score, label, error)), *map(_text, example)]
+        for index, score, label, error, *example in misses.itertuples(index=False)
+        if error
+    ]
+    return Grid(
+        "Worst misses", [*["Index"] * indexed, "Score", "Label", "Error", *map(_text, misses.columns[4:])], rows
+    )
+
+
+def pair_title(pair: PairSection) -> str:
+    return f"{pair.names[1]} against {pair.names[0]}"
+
+
+def pair_headline(pair: PairSection) -> str:
+    first, second = pair.names
+    clear = {
+        verdict: [each.metric for each in pair.differences.values() if each.verdict == verdict]
+        for verdict in ("better", "worse")
+    }
+    said = ", but ".join(f"{verdict} on {_listed(names)}" for verdict, names in clear.items() if names)
+    rows = f"On the {size(pair.ratings[0])} that both scored"
+    return f"{rows}, {second} is {said}." if said else f"{rows}, no metric clearly tells {second} from {first}."
+
+
+def differences(pair: PairSection) -> Grid:
+    rows = [
+        [
+            each.metric,
+            *map(_number, (each.first, each.second)),
+            _number(each.difference, "+"),
+            _span(each.low, each.high, "+"),
+            each.note or each.verdict,
+        ]
+        for each in pair.differences.values()
+    ]
+    return Grid("Paired differences", ["Metric", *pair.names, "Difference", "95% interval", "The second is"], rows)
+
+
+def _number(value: float, sign: str = "") -> str:
+    return f"{value:,}" if isinstance(value, int) else "–" if isnan(value) else f"{value:{sign}z.3f}"
+
+
+def _span(low: float, high: float, sign: str = "") -> str:
+    return "–" if isnan(low) else f"{_number(low, sign)} to {_number(high, sign)}"
+
+
+def _text(value: Any) -> str:
+    return "" if pd.api.types.is_scalar(value) and pd.isna(value) else storable(str(value))
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

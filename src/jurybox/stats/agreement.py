@@ -1,0 +1,100 @@
+"""How closely scores in [0, 1] follow labels in [0, 1]. A value passes when it is at or above the threshold."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import kendalltau
+
+from jurybox.stats import weighted
+from jurybox.stats.intervals import Floats
+
+
+class Metric(StrEnum):
+    MAE = "mae"
+    SPEARMAN = "spearman"
+    KENDALL = "kendall"
+    KAPPA = "kappa"
+    BRIER = "brier"
+    AUC = "auc"
+
+    @property
+    def is_error(self) -> bool:
+        """Whether lower is better."""
+        return self in (Metric.MAE, Metric.BRIER)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return (0.0 if self.is_error or self is Metric.AUC else -1.0), 1.0
+
+
+class Confusion(NamedTuple):
+    TN: int
+    FP: int
+    FN: int
+    TP: int
+
+
+WEIGHTED = {
+    Metric.MAE: weighted.mae,
+    Metric.SPEARMAN: weighted.spearman,
+    Metric.KENDALL: weighted.kendall,
+    Metric.KAPPA: weighted.kappa,
+    Metric.BRIER: weighted.brier,
+    Metric.AUC: weighted.auc,
+}
+
+
+def measure(metric: Metric, scores: Floats, labels: Floats, threshold: float) -> float:
+    """The metric's value, or NaN where `why_undefined` has a reason.
+
+    >>> measure(Metric.AUC, np.array([0.2, 0.6, 0.4, 0.9]), np.array([0.0, 0.0, 1.0, 1.0]), 0.5)
+    0.75
+    """
+    if why_undefined(metric, scores, labels, threshold):
+        return np.nan
+    if metric is Metric.KENDALL:
+        return float(kendalltau(scores, labels).statistic)
+    value = WEIGHTED[metric](*as_seen(metric, scores, labels, threshold), np.ones((len(scores), 1)))
+    return float(np.clip(value[0], *metric.bounds))
+
+
+def why_undefined(metric: Metric, scores: Floats, labels: Floats, threshold: float) -> str:
+    """Why the metric has no value for these rows. Empty when it has one."""
+    if not len(scores):
+        return "there are no rows"
+    if metric in (Metric.SPEARMAN, Metric.KENDALL):
+        if len(scores) == 1:
+            return "one row has no order"
+        flat = " and ".join(name for name, side in (("score", scores), ("label", labels)) if not np.ptp(side))
+        return flat and f"every {flat} is the same, so there is no order to compare"
+    if metric.is_error or labels.min() < threshold <= labels.max():
+        return ""
+    outcome = "passes" if labels[0] >= threshold else "fails"
+    if metric is Metric.AUC:
+        return f"every label {outcome} at {threshold:g}, and it takes both passing and failing labels"
+    if np.array_equal(scores >= threshold, labels >= threshold):
+        return f"every score and label {outcome} at {threshold:g}, so chance alone would agree as well"
+    return ""
+
+
+def as_seen(metric: Metric, scores: Floats, labels: Floats, threshold: float) -> tuple[Floats, Floats]:
+    """Kappa sees only pass or fail on both sides, and AUC on the labels' side."""
+    return (
+        (scores >= threshold).astype(float) if metric is Metric.KAPPA else scores,
+        (labels >= threshold).astype(float) if metric in (Metric.KAPPA, Metric.AUC) else labels,
+    )
+
+
+def confusion(scores: Floats, labels: Floats, threshold: float) -> Confusion:
+    return Confusion(*np.bincount(2 * (labels >= threshold) + (scores >= threshold), minlength=4).tolist())
+
+
+def best_cut(scores: Floats, passing: Floats) -> float:
+    """The lowest score to pass that gives the highest kappa against labels of 0 or 1."""
+    cuts, level = np.unique(scores, return_inverse=True)
+    passed, rightly = (np.cumsum(np.bincount(level, each)[::-1])[::-1] / len(scores) for each in (None, passing))
+    rate = passing.mean()
+    by_chance = passed * (1 - rate) + rate * (1 - passed)
+    missed = np.divide(passed + rate - 2 * rightly, by_chance, out=np.ones(len(cuts)), where=by_chance > 0)
+    return float(cuts[np.argmin(missed)])
