@@ -6,12 +6,20 @@ from typing import TYPE_CHECKING, Any
 from jurybox.errors import JuryboxError
 
 if TYPE_CHECKING:
+    from jurybox.alignment.report import AlignmentReport
+    from jurybox.stats.estimate import estimate
+    from jurybox.stats.reliability import reliability
     from jurybox.workflow.running import run
 
-__all__ = ["JuryboxError", "run"]
+__all__ = ["AlignmentReport", "JuryboxError", "estimate", "reliability", "run"]
 
 # Imported on use, so that the command starts quickly.
-_HOMES = {"run": "workflow.running"}
+_HOMES = {
+    "AlignmentReport": "alignment.report",
+    "estimate": "stats.estimate",
+    "reliability": "stats.reliability",
+    "run": "workflow.running",
+}
 
 
 def __getattr__(name: str) -> Any:

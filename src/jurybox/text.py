@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -13,6 +14,11 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 def digest(*parts: Any) -> str:
     """A stable 128-bit hash of JSON values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def texts_digest(texts: Iterable[str]) -> str:
+    """A hash of some texts, whatever their order."""
+    return digest(sorted(set(texts)))
 
 
 def fold(text: str) -> str:

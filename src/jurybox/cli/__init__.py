@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from jurybox.cli import evaluating
+from jurybox.cli import aligning, evaluating, reviewing
 from jurybox.cli.console import BAD_INPUT, INTERRUPTED, complain
 from jurybox.errors import JuryboxError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.add_typer(evaluating.commands)
+for _module in (evaluating, reviewing, aligning):
+    app.add_typer(_module.commands)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,6 +1,7 @@
 """Commands that start a project, run it and show its results."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +25,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Evaluate the bundled example, with no key."""
-    from jurybox.demo import lay_out_demo
+    from jurybox.demo import lay_out_demo, offer_labelling
     from jurybox.report.run import write_report
     from jurybox.workflow.project import open_project
     from jurybox.workflow.running import Options
@@ -32,12 +33,14 @@ def demo(
     lay_out_demo(folder)
     with open_project(folder) as project:
         found = _evaluate(project, Options())
-    write_report(found, folder / "report.html")
-    steps = [
-        f"Open the report: {folder / 'report.html'}",
-        f"Go on in the project: cd {shlex.quote(str(folder))}. Its README says how to mend the two faults.",
-    ]
-    _show(found, as_json, steps)
+        write_report(found, folder / "report.html")
+        steps = [
+            f"Open the report: {folder / 'report.html'}",
+            f"Go on in the project: cd {shlex.quote(str(folder))}",
+            *offer_labelling(found),
+            "The project's README says how to mend the application's two faults.",
+        ]
+        _show(found, as_json, steps)
     raise typer.Exit(0 if found.complete else FAILED_ROWS)
 
 
@@ -75,21 +78,29 @@ def run(
             (say_json if as_json else show_forecast)(predicted)
             return
         found = _evaluate(project, options)
-    _show(found, as_json)
+        _show(found, as_json)
     raise typer.Exit(0 if found.complete else FAILED_ROWS)
 
 
 @commands.command()
 def results(
     which: Annotated[str | None, typer.Argument(metavar="[RUN]", help="Default: the latest.")] = None,
+    by: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Show the scores by this tag too.")] = None,
+    margin: Annotated[
+        float | None, typer.Option(help="Say how many labels this margin needs. 0.05 is ±5 points.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a run's scores and its worst answers."""
     from jurybox.workflow.project import open_project
     from jurybox.workflow.results import load_results
+    from jurybox.workflow.slices import find_tag
 
+    if margin is not None and not 0 < margin < 0.5:
+        raise JuryboxError("--margin is a share between 0 and 0.5. For ±5 points, give 0.05.")
     with open_project() as project:
-        _show(load_results(project, project.find_run(which)), as_json)
+        found = load_results(project, project.find_run(which))
+        _show(found, as_json, by=[find_tag(found.outline, tag) for tag in by or []], margin=margin)
 
 
 @commands.command()
@@ -101,6 +112,7 @@ def export(
     """Write a run's rows, or its report, to a file."""
     from jurybox.report.run import write_report
     from jurybox.workflow.export import ROW_FORMATS, export_rows
+    from jurybox.workflow.labelling import check_no_unread_labels
     from jurybox.workflow.project import open_project
     from jurybox.workflow.results import load_results
 
@@ -109,11 +121,12 @@ def export(
     with open_project() as project:
         project.check_not_input(file)
         found = load_results(project, project.find_run(which))
-    rows = None
-    if file.suffix.lower() in ROW_FORMATS:
-        rows = export_rows(found, file)
-    else:
-        write_report(found, file)
+        check_no_unread_labels(project, file)
+        rows = None
+        if file.suffix.lower() in ROW_FORMATS:
+            rows = export_rows(found, file)
+        else:
+            write_report(found, file)
     if as_json:
         say_json({"run": str(found.run.number), "file": str(file), "rows": rows})
     else:
@@ -134,11 +147,14 @@ def _evaluate(project: "Project", options: "Options") -> "Results":
         raise
 
 
-def _show(found: "Results", as_json: bool, steps: list[str] | None = None) -> None:
+def _show(
+    found: "Results", as_json: bool, steps: Sequence[str] = (), by: Sequence[str] = (), margin: float | None = None
+) -> None:
     from jurybox.cli.showing import show_results
     from jurybox.workflow.summary import summarise
 
+    summary = summarise(found, margin)
     if as_json:
-        say_json(summarise(found))
+        say_json(summary)
     else:
-        show_results(found, steps)
+        show_results(found, summary, steps, by)

@@ -1,68 +1,120 @@
 """Results in the terminal."""
 
+import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from jurybox.cli.console import say, say_table
 from jurybox.spec.project import MAIN_SET
 from jurybox.text import count, shorten
-from jurybox.workflow import wording
-from jurybox.workflow.results import Results, Row, RubricResults
-from jurybox.workflow.summary import summarise
+from jurybox.workflow import advice, wording
+from jurybox.workflow.results import Results, RubricResults
+from jurybox.workflow.rows import Row
 
 _WORST_SHOWN = 3
 
 
-def show_results(results: Results, steps: list[str] | None = None) -> None:
-    summary = summarise(results)
+def show_results(results: Results, summary: dict[str, Any], steps: Sequence[str] = (), by: Sequence[str] = ()) -> None:
     say(f"{summary['project']}, run {summary['run']}: {wording.coverage(summary, summary['repeats'])}", "bold")
     for each in results.rubrics:
-        _show_rubric(results, each, summary)
+        _show_score(results, each, summary)
+        for tag in by:
+            _show_slices(each, tag, summary["rubrics"][each.rubric.name]["tags"][tag])
+        _show_worst(results, each)
     say()
     for line in [*map(wording.failure_line, summary["failures"]), *summary["stopped"], *summary["notes"]]:
         say(line, "yellow")
     say(f"{wording.usage_line(summary['usage'])}.", "dim")
+    _show_steps(summary, steps)
+
+
+def show_scores(results: Results, summary: dict[str, Any]) -> None:
+    for each in results.rubrics:
+        _show_score(results, each, summary)
+    say()
+    _show_steps(summary, ())
+
+
+def _show_steps(summary: dict[str, Any], steps: Sequence[str]) -> None:
     say("\nNext", "bold")
-    if not results.complete:
+    if not summary["complete"]:
         cap = " --max-cost DOLLARS" if any("--max-cost" in stop for stop in summary["stopped"]) else ""
         say(f"Try the missing and failed rows again: jurybox run --resume {summary['run']}{cap}", indent=2)
-    for step in steps or [f"Read every answer with its sources: jurybox export report.html --run {summary['run']}"]:
+    for step in steps or _usual_steps(summary):
         say(step, indent=2)
 
 
-def _show_rubric(results: Results, each: RubricResults, summary: dict[str, Any]) -> None:
+def _usual_steps(summary: dict[str, Any]) -> list[str]:
+    run, rubrics = f"--run {summary['run']}", summary["rubrics"].values()
+    steps = [f"Read every answer with its sources: jurybox export report.html {run}"]
+    if any(each["sample"]["gaps"] for each in rubrics):
+        steps.append(f"Close the sample's gaps: jurybox sample gaps.xlsx --missing {run}")
+    elif summary["answered"] and any(not each["estimate"] for each in rubrics):
+        steps.append(f"Have reviewers label a random sample, for a corrected score: jurybox sample sample.xlsx {run}")
+    if any(each["ties"] or each["estimate"] for each in rubrics):
+        steps.append(f"See where judges and reviewers differ: jurybox disagreements {run}")
+    if tags := [tag for each in rubrics for tag in each["tags"]]:
+        steps.append(f"See the scores by tag: jurybox results {summary['run']} --by {shlex.quote(tags[0])}")
+    return steps
+
+
+def _show_score(results: Results, each: RubricResults, summary: dict[str, Any]) -> None:
     rubric, figures = each.rubric, summary["rubrics"][each.rubric.name]
-    say(f"\n{rubric.name[:1].upper()}{rubric.name[1:]}: {wording.headline(rubric, figures)}", "bold cyan")
-    for line in wording.caveats(rubric, figures, summary["cases"] * summary["repeats"]):
+    headline, *lesser = wording.headlines(rubric, figures)
+    say(f"\n{rubric.name[:1].upper()}{rubric.name[1:]}: {headline}", "bold cyan")
+    expected = summary["cases"] * summary["repeats"]
+    for line in [
+        *advice.estimate_lines(rubric, figures, summary["cases"]),
+        *lesser,
+        *wording.caveats(rubric, figures, expected),
+    ]:
         say(line, indent=2)
     for name, other in summary["sets"].items():
         covered = wording.coverage(other, summary["repeats"])
         say(
-            f"Set {name}, scored apart ({covered}): {wording.headline(rubric, other['rubrics'][rubric.name])}", indent=2
+            f"Set {name}, scored apart ({covered}): {wording.jury_text(rubric, other['rubrics'][rubric.name])}",
+            indent=2,
         )
-    if warning := wording.builtin_warning(results.run.pins.spec, rubric):
+    measured = any(judge["labels"] for judge in figures["judges"].values())
+    if not measured and (warning := wording.builtin_warning(results.run.pins.spec, rubric)):
         say(warning, "dim", 2)
     say()
+    measures = {"F1": "f1", "Precision": "precision", "Recall": "recall", "Kappa": "kappa"} if measured else {}
     say_table(
-        ["Judge", "Own score", "Verdicts", "Errors"],
+        ["Judge", "Own score", "Verdicts", "Errors", *measures],
         [
             [
                 name,
-                "-" if judge["score"] is None else wording.shown(rubric, judge["score"]),
-                str(judge["scored"]),
-                str(judge["errors"]),
+                "–" if judge["score"] is None else wording.shown(rubric, judge["score"]),
+                *(f"{judge[part]:,}" for part in ("scored", "errors")),
+                *(advice.measure_text(judge, measure) for measure in measures.values()),
             ]
             for name, judge in figures["judges"].items()
         ],
     )
-    worst = each.worst()
+    for line in filter(None, [*advice.judge_lines(figures), advice.agreement_line(figures)]):
+        say(line, indent=2)
+
+
+def _show_slices(each: RubricResults, tag: str, slices: dict[str, Any]) -> None:
+    say()
+    rows = [
+        [value, f"{figures['answers']:,}", *advice.slice_text(each.rubric, figures)]
+        for value, figures in slices.items()
+    ]
+    say_table([tag, "Answers", "Score", ""], rows)
+
+
+def _show_worst(results: Results, each: RubricResults) -> None:
+    worst, entries = each.worst(), results.outline.entries
     # Of a case's repeats, only the worst is shown.
-    cases = {(row.slot.set_name, row.slot.case.id): row for row in reversed(worst)}
-    shown = [row for row in worst if cases[row.slot.set_name, row.slot.case.id] is row][:_WORST_SHOWN]
+    cases = {entries[position].run_case_id: position for position in reversed(worst)}
+    shown = [position for position in worst if cases[entries[position].run_case_id] == position][:_WORST_SHOWN]
     if worst:
         say()
         say(f"The worst {len(shown)} of {count(len(worst), 'answer')} that did not pass", "bold", 2)
-    for row in shown:
-        _show_answer(row)
+    for position, slot in results.slots(shown):
+        _show_answer(each.row(position, slot))
 
 
 def _show_answer(row: Row) -> None:
@@ -71,9 +123,17 @@ def _show_answer(row: Row) -> None:
     say(f"{row.slot.case.id}{within}  {shorten(row.slot.case.input, 150)}", indent=2)
     claim, output = row.worst_claim(), row.slot.answer.output
     if claim is None:
-        verdict = min(row.votes, key=lambda verdict: row.rubric.score(verdict.value))
         say(f"answer: {shorten(output, 200)}", indent=6)
-        say(f"{wording.outcome_text(verdict.value)}: {shorten(verdict.reason, 200)}", "red", 6)
+        if row.review.decision:
+            notes = " ".join(label.note for label in row.review.latest)
+            say(
+                f"{wording.outcome_text(row.review.decision.outcome)}, by review. {shorten(notes, 200)}".strip(),
+                "red",
+                6,
+            )
+        else:
+            verdict = min(row.votes, key=lambda verdict: row.rubric.score(verdict.value))
+            say(f"{wording.outcome_text(verdict.value)}: {shorten(verdict.reason, 200)}", "red", 6)
         return
     say(f"{claim.label}: {shorten(output[claim.start : claim.end], 200)}", "red", 6)
     if row.evidence and claim.passage is not None and claim.quote and claim.label == "contradicted":

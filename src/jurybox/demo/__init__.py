@@ -1,11 +1,18 @@
 """The bundled example: a fictional council's help pages, and an application that answers from them."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from jurybox.errors import JuryboxError
 from jurybox.spec.loading import SPEC_FILE
+from jurybox.workflow.figures import estimate_figures
+from jurybox.workflow.labelling import preview_labels
+from jurybox.workflow.results import Results
+from jurybox.workflow.sheets import USUAL_SIZE, write_sample
+from jurybox.workflow.wording import corrected_text
 
+_SHEET, _LABELS = "sample.xlsx", "sample-model-labelled.csv"
 _PROJECT = Path(__file__).parent / "project"
 
 
@@ -19,6 +26,25 @@ def lay_out_demo(folder: Path) -> None:
         shutil.copytree(_PROJECT, folder, ignore=shutil.ignore_patterns("__pycache__", ".*"), dirs_exist_ok=True)
     except OSError as error:
         raise JuryboxError(f"Cannot write {folder}: {error.strerror}.") from error
+
+
+def offer_labelling(results: Results) -> list[str]:
+    """Write the sample sheet, and say what the score would be with the example's labels. They are not stored."""
+    project, steps = results.project, []
+    sheet, labels = project.folder / _SHEET, project.folder / _LABELS
+    if not any(entry.answer for entry in results.outline.entries):
+        return []
+    if not sheet.exists():
+        write_sample(results, sheet, USUAL_SIZE, results.rubrics, missing=False)
+    steps.append(f"For a corrected score, label the random sample in {_SHEET}, then: jurybox label {_SHEET}")
+    with suppress(JuryboxError):  # The labels are for the example as it came, and the user may have changed it.
+        tried = preview_labels(project, labels, results.run).of("accuracy")
+        if estimate := estimate_figures(tried.labelled.corrected, project.spec.margin):
+            steps.append(
+                f"Or try a model-labelled copy, whose labeller {corrected_text(tried.rubric, estimate)}: "
+                f"jurybox label {_LABELS}"
+            )
+    return steps
 
 
 def _mentions_demo(spec: Path) -> bool:

@@ -23,6 +23,10 @@ _Lines = Iterable[tuple[int, list[str]]]
 IsHeader = Callable[[set[str]], bool]
 
 
+class NoHeader(JuryboxError):
+    """The file lacks the columns that were asked for."""
+
+
 @dataclass(frozen=True)
 class Row:
     place: str
@@ -198,8 +202,6 @@ def _add(rows: list[Row], row: Row, name: str) -> None:
     rows.append(row)
 
 
-def _no_header(name: str, needs: str, first: list[str]) -> JuryboxError:
+def _no_header(name: str, needs: str, first: list[str]) -> NoHeader:
     seen = ", ".join(cell.strip() for cell in first if cell.strip())
-    return JuryboxError(
-        f"{name} needs {needs}. " + (f"It starts with: {shorten(seen, 200)}" if seen else "It is empty.")
-    )
+    return NoHeader(f"{name} needs {needs}. " + (f"It starts with: {shorten(seen, 200)}" if seen else "It is empty."))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jurybox.files.writing import write_text
+from jurybox.judges.jury import Vote
 from jurybox.knowledge.passages import Passage
 from jurybox.report.pages import render
 from jurybox.store.records import ClaimVerdict
-from jurybox.workflow import wording
-from jurybox.workflow.results import Results, Row
+from jurybox.workflow import advice, wording
+from jurybox.workflow.results import Results
+from jurybox.workflow.rows import Row
 from jurybox.workflow.summary import summarise
 
 Marked = list[tuple[str, str]]
@@ -27,34 +29,31 @@ class _Claim:
 
 @dataclass(frozen=True)
 class _Entry:
-    rows: tuple[Row, ...]
-    state: str
+    rows: list[Row]
     claims: list[_Claim]
     output: Marked
 
 
 def write_report(results: Results, path: Path) -> None:
-    page = render(
-        "run.html", results=results, summary=summarise(results), entries=_entries(results), say=wording, state_of=_state
-    )
-    write_text(path, page)
+    values = {"results": results, "summary": summarise(results), "entries": _entries(results)}
+    write_text(path, render("run.html", **values, say=wording, advice=advice, state_of=state_of))
 
 
 def _entries(results: Results) -> Iterator[_Entry]:
     order = ["fail", "tie", "error", "pass"]
-    answers = zip(*(each.rows for each in results.rubrics), strict=True)
-    ranked = sorted(
-        ((min(order.index(_state(row)) for row in rows), rows) for rows in answers), key=lambda pair: pair[0]
-    )
-    for position, rows in ranked:
+    worst = [
+        min(order.index(state_of(vote)) for vote in votes)
+        for votes in zip(*(each.decisions() for each in results.rubrics), strict=True)
+    ]
+    for rows in results.rows(sorted(range(len(worst)), key=worst.__getitem__)):
         claims = next((_claims(row) for row in rows if row.evidence and row.verdicts), [])
         answer = rows[0].slot.answer
         output = _marked(answer.output if answer else "", [(claim.start, claim.end, claim.state) for claim in claims])
-        yield _Entry(rows, order[position], claims, output)
+        yield _Entry(rows, claims, output)
 
 
-def _state(row: Row) -> str:
-    return "error" if row.vote is None else {True: "pass", False: "fail", None: "tie"}[row.vote.passes]
+def state_of(vote: Vote | None) -> str:
+    return "error" if vote is None else {True: "pass", False: "fail", None: "tie"}[vote.passes]
 
 
 def _claims(row: Row) -> list[_Claim]:

@@ -71,6 +71,8 @@ class JudgeSettings(ModelSettings):
     prompt: str | dict[str, str] | None = None
     """Guidance in place of the standard one: for every rubric, or by the rubric's name."""
     rubrics: Names | None = None
+    votes: bool | Names = True
+    """False keeps it off every jury, and a list keeps it on those rubrics' juries only."""
 
     @model_validator(mode="after")
     def _builtin_takes_no_prompt(self) -> Self:
@@ -84,3 +86,6 @@ class JudgeSettings(ModelSettings):
 
     def prompt_for(self, rubric: str) -> str | None:
         return self.prompt.get(rubric) if isinstance(self.prompt, dict) else self.prompt
+
+    def votes_on(self, rubric: str) -> bool:
+        return self.votes if isinstance(self.votes, bool) else rubric in self.votes

@@ -47,6 +47,8 @@ class Spec(Settings):
     )
     repeats: int = Field(1, ge=1, le=100)
     seed: int = 0
+    review: Literal["blind", "assisted"] = "blind"
+    margin: float = Field(0.05, gt=0, lt=0.5)
     max_cost: float | None = Field(None, ge=0)
 
     @model_validator(mode="after")
@@ -55,7 +57,7 @@ class Spec(Settings):
         if MAIN_SET in self.sets:
             raise mistake("The main set is given by `cases`. Choose another name.", "sets", MAIN_SET)
         for name, judge in self.judges.items():
-            for key, listed in (("rubrics", judge.rubrics), ("prompt", judge.prompt)):
+            for key, listed in (("rubrics", judge.rubrics), ("prompt", judge.prompt), ("votes", judge.votes)):
                 for rubric_name in listed if isinstance(listed, list | dict) else []:
                     if rubric_name not in names:
                         problem = f"`{rubric_name}` is not one of the rubrics. {suggestion(rubric_name, names)}"

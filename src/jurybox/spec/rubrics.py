@@ -5,12 +5,16 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from jurybox.errors import suggestion
+from jurybox.files.tables import column_key
 from jurybox.spec.base import Name, Names, Settings, mistake
 from jurybox.spec.presets import PRESETS
 from jurybox.text import digest, fold
 
 CANNOT_JUDGE = "cannot judge"
-_SHEET_COLUMNS = ("run", "case", "repeat", "input", "output", "note", "reviewer")
+_SHEET_COLUMNS = {
+    *("run", "case", "repeat", "set", "input", "output", "note", "reviewer", "rubric", "verdict", "human"),
+    *("earlier turns", "reference answer", "source passages", "retrieved context"),
+}
 
 Outcome = str | float
 
@@ -47,7 +51,7 @@ class Rubric(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if fold(self.name) in _SHEET_COLUMNS:
+        if column_key(self.name) in _SHEET_COLUMNS:
             raise mistake(f"`{self.name}` is also a column of the sample sheet. Choose another name.", "name")
         if self.preset and (self.scale or self.labels != PRESETS[self.preset]["labels"]):
             raise mistake("A preset's outcomes are fixed. For your own, give `criteria` and no `preset`.")
@@ -92,6 +96,13 @@ class Rubric(Settings):
     def lowest_pass(self) -> float:
         low, high = self.scale or (0, 1)
         return (low + high) / 2 if self.pass_mark is None else self.pass_mark
+
+    @property
+    def allowed(self) -> str:
+        """The outcomes, in words."""
+        if self.scale:
+            return f"a rating from {self.scale[0]:g} to {self.scale[1]:g} (higher is better)"
+        return ", ".join(self.labels)
 
     def label(self, text: str) -> str | None:
         """The label that the text names, whole and in any case."""

@@ -1,7 +1,7 @@
 """What targets and judges produce, as the store keeps it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from jurybox.errors import Cause
 
@@ -45,6 +45,16 @@ class ClaimVerdict:
         return self.label in ("contradicted", "unsupported")
 
 
+class Brief(NamedTuple):
+    """As much of a verdict as scores need."""
+
+    value: str | float
+    probability: float | None
+    no_claims: bool
+    contradicted: bool
+    dropped_quotes: int
+
+
 @dataclass(frozen=True)
 class Verdict:
     value: str | float
@@ -53,3 +63,8 @@ class Verdict:
     probability: float | None = None
     """A built-in judge's probability that the answer passes."""
     claims: list[ClaimVerdict] = field(default_factory=list)
+
+    def brief(self) -> Brief:
+        labels = {claim.label for claim in self.claims}
+        dropped = sum(claim.quote_dropped for claim in self.claims)
+        return Brief(self.value, self.probability, labels == {"not a claim"}, "contradicted" in labels, dropped)

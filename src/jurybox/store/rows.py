@@ -1,9 +1,11 @@
 """A run's answers and verdicts."""
 
+import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from jurybox.calls.usage import Usage
 from jurybox.errors import Cause
@@ -12,6 +14,7 @@ from jurybox.store import tables
 from jurybox.store.database import Database, id_of, insert_new
 from jurybox.store.records import Answer, ClaimVerdict, Failure, Verdict
 from jurybox.store.runs import Run
+from jurybox.text import digest, texts_digest
 
 
 @dataclass
@@ -31,35 +34,26 @@ class Slot:
     """By judge version: its success, or else its last failure."""
 
 
-@dataclass(frozen=True)
-class RunRows:
-    slots: list[Slot]
-    usage: Usage
-    """All that the run has used, failed calls and earlier judges included."""
-    spent: float
-    """Dollars that count toward the cap."""
-    cached: int
-
-
 class Rows:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def load(self, run: Run) -> RunRows:
+    def load(self, run: Run, only: Collection[int] | None = None) -> list[Slot]:
+        """All of the run's slots, or those of some of its `run_case_id`s."""
         answers, verdicts, placed = tables.answers, tables.verdicts, tables.run_cases
-        in_run = placed.c.run_id == run.id
+        wanted = placed.c.run_id == run.id if only is None else placed.c.id.in_(only)
         with self._database.reading() as connection:
-            slots = _empty_slots(connection, run)
+            slots = _empty_slots(connection, run, wanted)
             answer_rows = connection.execute(
                 select(answers, tables.evidence.c.content.label("evidence"))
                 .select_from(answers.join(placed).outerjoin(tables.evidence))
-                .where(in_run)
+                .where(wanted)
                 .order_by(answers.c.id)
             ).all()
             verdict_rows = connection.execute(
                 select(verdicts, tables.judge_versions.c.digest)
                 .select_from(verdicts.join(answers).join(placed).join(tables.judge_versions))
-                .where(in_run)
+                .where(wanted)
                 .order_by(verdicts.c.id)
             ).all()
         for row in answer_rows:
@@ -72,21 +66,12 @@ class Rows:
             found = by_answer[row.answer_id].verdicts
             if not isinstance(found.get(row.digest), Verdict):
                 found[row.digest] = _failure(row) if row.cause else _verdict(row.content)
-        paid = [*answer_rows, *verdict_rows]
-        known_cost = sum(row.cost or 0.0 for row in paid)
-        spent = known_cost + sum(row.set_aside for row in paid)
-        usage = Usage(
-            calls=sum(row.calls for row in paid),
-            input_tokens=sum(row.input_tokens for row in paid),
-            output_tokens=sum(row.output_tokens for row in paid),
-            cost=None if any(row.cost is None for row in paid) else known_cost,
-        )
-        return RunRows(list(slots.values()), usage, spent, sum(row.cached for row in verdict_rows))
+        return list(slots.values())
 
     def add_answer(self, slot: Slot, result: Answer | Failure, usage: Usage) -> None:
         """Store the attempt and fill the slot. If another process answered first, its answer stands."""
         answers, key = tables.answers, {"run_case_id": slot.run_case_id, "repeat": slot.repeat}
-        content = asdict(result) if isinstance(result, Answer) else {"context": [], **_failure_columns(result)}
+        content = _answer_columns(result) if isinstance(result, Answer) else {"context": [], **_failure_columns(result)}
         with self._database.writing() as connection:
             connection.execute(insert_new(connection, answers), {**key, **content, **asdict(usage)})
             stored = connection.execute(select(answers).filter_by(**key, cause=None)).first()
@@ -96,15 +81,20 @@ class Rows:
             slot.failure = result
 
     def add_evidence(self, slot: Slot, content: dict[str, Any]) -> None:
+        shown = texts_digest(passage["text"] for passage in content["passages"])
         with self._database.writing() as connection:
-            id = id_of(connection, tables.evidence, {"answer_id": slot.answer_id}, content=content)
+            id = id_of(connection, tables.evidence, {"answer_id": slot.answer_id}, digest=shown, content=content)
             slot.evidence = connection.scalar(select(tables.evidence.c.content).filter_by(id=id))
 
     def add_verdict(
         self, slot: Slot, judge_version_id: int, key: str, result: Verdict | Failure, usage: Usage, cached: bool
     ) -> None:
         row = {"answer_id": slot.answer_id, "judge_version_id": judge_version_id, "key": key, "cached": cached}
-        content = {"content": asdict(result)} if isinstance(result, Verdict) else _failure_columns(result)
+        content = (
+            {"content": asdict(result), "brief": json.dumps(result.brief())}
+            if isinstance(result, Verdict)
+            else _failure_columns(result)
+        )
         with self._database.writing() as connection:
             connection.execute(insert_new(connection, tables.verdicts), {**row, **content, **asdict(usage)})
 
@@ -115,11 +105,11 @@ class Rows:
         return None if content is None else _verdict(content)
 
 
-def _empty_slots(connection: Connection, run: Run) -> dict[tuple[int, int], Slot]:
+def _empty_slots(connection: Connection, run: Run, wanted: ColumnElement[bool]) -> dict[tuple[int, int], Slot]:
     placed = tables.run_cases
     query = select(placed, *tables.cases.c["input", "history", "reference"]).join(tables.cases)
     slots = {}
-    for row in connection.execute(query.where(placed.c.run_id == run.id).order_by(placed.c.id)):
+    for row in connection.execute(query.where(wanted).order_by(placed.c.id)):
         case = Case(row.key, row.input, row.history, row.reference, row.group_name, row.tags, row.recorded)
         for repeat in range(1, run.pins.repeats + 1):
             slots[row.id, repeat] = Slot(case, repeat, row.set_name, row.rank, row.id)
@@ -131,6 +121,10 @@ def _fill(slot: Slot, row: Row[Any]) -> None:
         slot.failure = _failure(row)
     else:
         slot.answer_id, slot.answer, slot.failure = row.id, Answer(row.output, row.context, row.latency), None
+
+
+def _answer_columns(answer: Answer) -> dict[str, Any]:
+    return {**asdict(answer), "digest": digest(answer.output), "context_digest": texts_digest(answer.context)}
 
 
 def _failure(row: Row[Any]) -> Failure:

@@ -138,12 +138,15 @@ run_cases = _table(
     _required("tags", JSON),
     _required("recorded", JSON),
     UniqueConstraint("run_id", "set_name", "key"),
+    Index(None, "case_id"),
 )
 
 answers = _table(
     "answers",
     _parent("run_case_id", "run_cases"),
     _required("repeat", Integer),
+    Column("digest", Text),
+    Column("context_digest", Text),
     Column("output", Text),
     _required("context", JSON),
     Column("latency", Float),
@@ -153,7 +156,11 @@ answers = _table(
 )
 
 evidence = _table(
-    "evidence", _parent("answer_id", "answers"), _required("content", JSON), UniqueConstraint("answer_id")
+    "evidence",
+    _parent("answer_id", "answers"),
+    _required("digest"),
+    _required("content", JSON),
+    UniqueConstraint("answer_id"),
 )
 
 verdicts = _table(
@@ -161,10 +168,41 @@ verdicts = _table(
     _parent("answer_id", "answers"),
     _parent("judge_version_id", "judge_versions"),
     _required("key"),
+    # What scores need of the content, so that a large run is summed up without reading it.
+    Column("brief", Text),
     Column("content", JSON(none_as_null=True)),
     _required("cached", Boolean),
     *_attempt(),
     Index(None, "answer_id"),
     Index(None, "key"),
     _one_success("one_verdict", "answer_id", "judge_version_id"),
+)
+
+# A label belongs to a case's version and an answer's text. The run and key say where it was given.
+labels = _table(
+    "labels",
+    _parent("project_id", "projects"),
+    _required("run", Integer),
+    _required("key"),
+    _required("case_version"),
+    _required("answer"),
+    _required("rubric"),
+    _required("rubric_version"),
+    Column("evidence", Text),
+    _required("reviewer"),
+    Column("value", JSON(none_as_null=True)),
+    _required("origin"),
+    _required("blind", Boolean),
+    _required("note"),
+    Index(None, "project_id"),
+)
+
+samples = _table("samples", _parent("project_id", "projects"), _required("size", Integer))
+
+random_sets = _table(
+    "random_sets",
+    _parent("project_id", "projects"),
+    _required("run", Integer),
+    _required("rubric"),
+    _required("members", JSON),
 )

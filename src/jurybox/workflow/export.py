@@ -6,28 +6,31 @@ from typing import Any
 
 from jurybox.files.writing import Cell, write_json_lines, write_table
 from jurybox.spec.cases import TAG_PREFIX
+from jurybox.store.labels import Label
 from jurybox.store.records import ClaimVerdict, Failure, Verdict
 from jurybox.text import as_text
-from jurybox.workflow.results import Results, Row
+from jurybox.workflow.results import Results
+from jurybox.workflow.rows import Row
 
 ROW_FORMATS = (".jsonl", ".csv", ".xlsx")
 _FIRST_COLUMNS = ["run", "case", "repeat", "input", "output", "rubric", "verdict", "human", "error"]
-_LAST_COLUMNS = ["set", "group", "history", "reference", "context", "latency", "versions"]
+_LAST_COLUMNS = ["labels", "set", "group", "history", "reference", "context", "latency", "versions"]
 
 
 def export_rows(results: Results, path: Path) -> int:
     """Write the file, and return the number of rows."""
-    rows = [row for together in zip(*(each.rows for each in results.rubrics), strict=True) for row in together]
+    entries = results.outline.entries
+    rows = (row for together in results.rows(range(len(entries))) for row in together)
     records = _records(results, rows)
     if path.suffix.lower() == ".jsonl":
         write_json_lines(path, records)
     else:
-        judges = dict.fromkeys(name for each in results.rubrics for name in each.judges)
+        judges = dict.fromkeys(name for each in results.rubrics for name in each.tally.versions)
         parts = ("label", "score", "reason", "flagged claims", "error")
-        tags = dict.fromkeys(TAG_PREFIX + name for row in rows for name in row.slot.case.tags)
+        tags = dict.fromkeys(TAG_PREFIX + name for entry in entries for name in entry.tags)
         columns = [*_FIRST_COLUMNS, *(f"{name} {part}" for name in judges for part in parts), *tags, *_LAST_COLUMNS]
         write_table(path, columns, map(_flat, records))
-    return len(rows)
+    return len(entries) * len(results.rubrics)
 
 
 def _records(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
@@ -43,7 +46,8 @@ def _records(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
             "output": answer and answer.output,
             "rubric": row.rubric.name,
             "verdict": row.vote and row.vote.outcome,
-            "human": None,
+            "human": row.review.outcome,
+            "labels": [_label(label) for label in row.review.latest],
             "error": slot.failure and str(slot.failure),
             "raw": slot.failure and slot.failure.raw,
             "judges": {name: _judge(row, name) for name in row.results},
@@ -59,8 +63,14 @@ def _records(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
                 "case": case.version,
                 "rubric": row.rubric.version,
                 "judges": pins.judges[row.rubric.name],
+                "jury": list(row.voters),
             },
         }
+
+
+def _label(label: Label) -> dict[str, Any]:
+    given = {"label": label.value, "reviewer": label.reviewer, "time": label.created_at.isoformat(timespec="seconds")}
+    return {**given, "note": label.note, "origin": label.origin, "blind": label.blind}
 
 
 def _judge(row: Row, name: str) -> dict[str, Any]:

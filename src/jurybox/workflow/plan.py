@@ -64,10 +64,10 @@ def plan_new(project: Project, source: Source, seats: list[Seat], progress: Prog
 
 def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], progress: Progress) -> Plan:
     """The cases and documents stay as they were pinned. The judges and rubrics are the spec's of today."""
-    rows, old = project.rows.load(run), run.pins
+    slots, old = project.rows.load(run), run.pins
     target, documents, notes = old.target, old.documents, []
-    answered = sum(slot.answer is not None for slot in rows.slots)
-    if answered < len(rows.slots):
+    answered = sum(slot.answer is not None for slot in slots)
+    if answered < len(slots):
         target = target_version(source)
         if answered and target != old.target:
             raise JuryboxError(
@@ -76,7 +76,7 @@ def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], p
             )
         if answered and _address(project.spec.target) != _address(old.spec.target):
             notes.append("The target's address changed in the middle of this run.")
-    if not any(slot.evidence for slot in rows.slots):
+    if not any(slot.evidence for slot in slots):
         documents, found = _documents(project, progress)
         notes += found
     elif _documents_changed(project, documents):
@@ -86,11 +86,11 @@ def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], p
     versions = _versions(seats)
     if gone := [name for name in old.judges if name not in versions]:
         notes.append(f"This run had verdicts on {', '.join(gone)}. To see them again, put that rubric back and resume.")
-    _check_sources(project, documents, rows.slots, source if answered < len(rows.slots) else None)
+    _check_sources(project, documents, slots, source if answered < len(slots) else None)
     # A cap given as a flag lasts until the spec's own changes.
     cap = old.max_cost if project.spec.max_cost == old.spec.max_cost else project.spec.max_cost
     pins = Pins(project.spec, target, old.repeats, documents, versions, cap)
-    return Plan(pins, rows.slots, notes, {}, rows.spent)
+    return Plan(pins, slots, notes, {}, project.outlines.spending(run).toward_cap)
 
 
 def _documents(project: Project, progress: Progress) -> tuple[list[int], list[str]]:

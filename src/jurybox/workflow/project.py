@@ -12,6 +12,8 @@ from jurybox.spec.project import Spec
 from jurybox.store import tables
 from jurybox.store.database import Database, id_of
 from jurybox.store.documents import Documents
+from jurybox.store.labels import Labels
+from jurybox.store.outlines import Outlines
 from jurybox.store.rows import Rows
 from jurybox.store.runs import Run, Runs
 
@@ -26,6 +28,8 @@ class Project:
             project_id = id_of(connection, tables.projects, {"name": spec.name})
         self.runs = Runs(database, project_id)
         self.rows = Rows(database)
+        self.outlines = Outlines(database, project_id)
+        self.labels = Labels(database, project_id)
         self.documents = Documents(database, project_id)
 
     def path(self, written: str) -> Path:

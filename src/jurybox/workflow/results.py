@@ -1,109 +1,162 @@
-"""A run's rows, with the jury's vote on each. Every score is derived from these."""
+"""A run, with its labels, its juries and their votes. Every score is derived from these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
-from jurybox.judges.claims import Evidence
-from jurybox.judges.jury import Vote, vote
-from jurybox.spec.project import MAIN_SET
+import numpy as np
+
+from jurybox.judges.jury import Vote
 from jurybox.spec.rubrics import Rubric
-from jurybox.store.records import ClaimVerdict, Failure, Verdict
-from jurybox.store.rows import RunRows, Slot
+from jurybox.stats.reliability import Reliability
+from jurybox.store.labels import LabelRecord
+from jurybox.store.outlines import Outline
+from jurybox.store.records import Brief
+from jurybox.store.rows import Slot
 from jurybox.store.runs import Run
+from jurybox.workflow.correction import ENOUGH_LABELS
+from jurybox.workflow.measuring import Labelled, Measurer
 from jurybox.workflow.project import Project
+from jurybox.workflow.reviews import Review
+from jurybox.workflow.rows import Row
+from jurybox.workflow.tally import Tally
+from jurybox.workflow.trust import Trial, choose_jury, judge_reliability, pooled_trials, verdicts_on
 
-
-@dataclass
-class Row:
-    """One answer on one rubric."""
-
-    slot: Slot
-    rubric: Rubric
-    results: dict[str, Verdict | Failure | None]
-    """By judge. None is a verdict not yet asked for."""
-    voters: Sequence[str]
-
-    @cached_property
-    def verdicts(self) -> dict[str, Verdict]:
-        return {name: result for name, result in self.results.items() if isinstance(result, Verdict)}
-
-    @cached_property
-    def votes(self) -> list[Verdict]:
-        return [self.verdicts[name] for name in self.voters if name in self.verdicts]
-
-    @cached_property
-    def vote(self) -> Vote | None:
-        return vote(self.rubric, [verdict.value for verdict in self.votes])
-
-    @cached_property
-    def evidence(self) -> Evidence | None:
-        return Evidence.from_json(self.slot.evidence) if self.slot.evidence and self.rubric.checks_claims else None
-
-    @property
-    def judges_disagree(self) -> bool:
-        return len({self.rubric.passes(verdict.value) for verdict in self.verdicts.values()}) > 1
-
-    @property
-    def has_no_claims(self) -> bool:
-        labels = {claim.label for verdict in self.votes for claim in verdict.claims}
-        return labels == {"not a claim"}
-
-    def score_by(self, judge: str) -> float | None:
-        verdict = self.verdicts.get(judge)
-        if verdict is None:
-            return None
-        return self.rubric.score(verdict.value) if verdict.probability is None else verdict.probability
-
-    def worst_claim(self) -> ClaimVerdict | None:
-        """The claim that most voters fail, as the one that is surest of a contradiction saw it."""
-        failing = [claim for verdict in self.votes for claim in verdict.claims if claim.fails]
-        starts = [claim.start for claim in failing]
-        return min(failing, key=lambda c: (-starts.count(c.start), c.label != "contradicted", c.score), default=None)
+_ROWS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
 class RubricResults:
-    rubric: Rubric
-    judges: list[str]
-    rows: list[Row]
+    labelled: Labelled
+    earlier: list[Labelled]
+    """Labelled runs before this one, the latest first."""
+    trials: list[Trial]
+    trust: float
+    reliability: dict[str, Reliability]
+    off_jury: list[str]
+    """Judges that the user has taken off."""
 
-    def of_set(self, name: str = MAIN_SET) -> list[Row]:
-        return [row for row in self.rows if row.slot.set_name == name]
+    @property
+    def tally(self) -> Tally:
+        return self.labelled.tally
 
-    def worst(self) -> list[Row]:
-        """The answers that do not pass, the clearest failures first."""
+    @property
+    def rubric(self) -> Rubric:
+        return self.tally.rubric
 
-        def badness(row: Row) -> tuple[float, int, float]:
-            scores = [score for name in row.voters if (score := row.score_by(name)) is not None]
-            contradicting = sum(any(claim.label == "contradicted" for claim in each.claims) for each in row.votes)
-            return row.vote.score if row.vote else 1, -contradicting, sum(scores) / len(scores)
+    @cached_property
+    def voters(self) -> list[str]:
+        return choose_jury({name: each for name, each in self.reliability.items() if name not in self.off_jury})
 
-        return sorted((row for row in self.rows if row.vote and not row.vote.passes), key=badness)
+    @property
+    def provisional(self) -> bool:
+        return not any(self.reliability[name].status == "trusted" for name in self.voters)
+
+    @property
+    def votes(self) -> list[Vote | None]:
+        return self.tally.votes(self.voters)
+
+    @cached_property
+    def baseline(self) -> Labelled | None:
+        """The last labelled run, when this one has too few labels of its own."""
+        enough = (
+            run for run in (self.labelled, *self.earlier) if run.corrected and run.corrected.labels >= ENOUGH_LABELS
+        )
+        found = next(enough, None)
+        return None if found is self.labelled else found
+
+    def review(self, position: int) -> Review:
+        return self.labelled.reviews.get(position) or Review(self.rubric, [], [])
+
+    def decisions(self) -> list[Vote | None]:
+        """Any label decides its own row."""
+        decided = list(self.votes)
+        for position, review in self.labelled.reviews.items():
+            decided[position] = review.decision or decided[position]
+        return decided
+
+    def worst(self) -> list[int]:
+        """The positions of answers that do not pass, the clearest failures first."""
+        decided, scores = self.decisions(), self.tally.scores[:, [name in self.voters for name in self.tally.versions]]
+        means = (np.nansum(scores, axis=1) / np.maximum(np.isfinite(scores).sum(axis=1), 1)).tolist()
+        badness = {
+            position: (
+                vote.score,
+                -sum(each.contradicted for each in self.tally.briefs(position, self.voters)),
+                means[position],
+            )
+            for position, vote in enumerate(decided)
+            if vote and not vote.passes
+        }
+        return sorted(badness, key=badness.__getitem__)
+
+    def row(self, position: int, slot: Slot) -> Row:
+        # A verdict that arrived after the outline was read is left out, so that the row agrees with its vote.
+        results = {
+            name: slot.verdicts.get(version) if self.tally.results[name][position] else None
+            for name, version in self.tally.versions.items()
+        }
+        return Row(position, slot, self.rubric, results, self.voters, self.votes[position], self.review(position))
 
 
 @dataclass(frozen=True)
 class Results:
-    run: Run
-    stored: RunRows
+    project: Project
+    outline: Outline
     rubrics: list[RubricResults]
+    sample_size: int
     stops: Sequence[str]
     """Why the command that has just ended left work undone."""
 
     @property
+    def run(self) -> Run:
+        return self.outline.run
+
+    @property
     def complete(self) -> bool:
-        return all(len(row.verdicts) == len(each.judges) for each in self.rubrics for row in each.rows)
+        columns = (column for each in self.rubrics for column in each.tally.results.values())
+        return all(isinstance(result, Brief) for column in columns for result in column)
+
+    def of(self, rubric: str) -> RubricResults:
+        found = self.run.pins.spec.rubric(rubric)
+        return next(each for each in self.rubrics if each.rubric.name == found.name)
+
+    def chosen(self, names: Sequence[str] | None) -> list[RubricResults]:
+        """The rubrics with these names, or all."""
+        wanted = {self.of(name).rubric.name for name in names or []}
+        return [each for each in self.rubrics if not wanted or each.rubric.name in wanted]
+
+    def slots(self, positions: Iterable[int]) -> Iterator[tuple[int, Slot]]:
+        """The answers with their texts, which are read a few hundred at a time."""
+        waiting, entries = iter(positions), self.outline.entries
+        while some := list(islice(waiting, _ROWS_AT_ONCE)):
+            loaded = self.project.rows.load(self.run, {entries[position].run_case_id for position in some})
+            slots = {(slot.run_case_id, slot.repeat): slot for slot in loaded}
+            yield from ((at, slots[entries[at].run_case_id, entries[at].repeat]) for at in some)
+
+    def rows(self, positions: Iterable[int]) -> Iterator[list[Row]]:
+        """For each answer, a row for each rubric."""
+        return ([each.row(position, slot) for each in self.rubrics] for position, slot in self.slots(positions))
 
 
-def load_results(project: Project, run: Run, stops: Sequence[str] = ()) -> Results:
-    stored = project.rows.load(run)
-    rubrics = []
-    for rubric in run.pins.spec.rubrics:
-        versions = run.pins.judges[rubric.name]
-        names = list(versions)
-        rows = [
-            Row(slot, rubric, {name: slot.verdicts.get(version) for name, version in versions.items()}, names)
-            for slot in stored.slots
-        ]
-        rubrics.append(RubricResults(rubric, names, rows))
-    return Results(run, stored, rubrics, stops)
+def load_results(project: Project, run: Run, stops: Sequence[str] = (), record: LabelRecord | None = None) -> Results:
+    measurer = Measurer(project, record or project.labels.load())
+    outline = measurer.outline(run.number)
+    rubrics = [_rubric_results(measurer, run.number, rubric) for rubric in outline.run.pins.spec.rubrics]
+    return Results(project, outline, rubrics, measurer.record.sample_size, stops)
+
+
+def _rubric_results(measurer: Measurer, number: int, rubric: Rubric) -> RubricResults:
+    """`trust` and `votes` are today's: they are the reader's demands, and change no verdict."""
+    project, spec = measurer.project, measurer.project.spec
+    labelled, earlier = measurer.labelled(number, rubric), list(measurer.labelled_before(number, rubric))
+    trials, versions = pooled_trials([labelled, *earlier]), labelled.tally.versions
+    trust = next((each for each in spec.rubrics if each.name == rubric.name), rubric).trust
+    reliability = {
+        name: judge_reliability(trials, verdicts_on(trials, rubric, version, project.outlines), rubric, trust)
+        for name, version in versions.items()
+    }
+    judges = {**labelled.tally.outline.run.pins.spec.judges, **spec.judges}
+    off_jury = [name for name in versions if not judges[name].votes_on(rubric.name)]
+    return RubricResults(labelled, earlier, trials, trust, reliability, off_jury)

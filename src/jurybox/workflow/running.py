@@ -140,7 +140,7 @@ async def _evaluate(project: Project, options: Options, progress: Progress) -> t
             shared.note(note)
         engine = Engine(project.rows, ready.target, ready.seats, ready.index, ready.endpoints, progress)
         with _library_warnings_as_notes(shared):
-            await engine.fill(plan.slots if ready.resumed else project.rows.load(current).slots)
+            await engine.fill(plan.slots if ready.resumed else project.rows.load(current))
     return current, engine.stops
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from jurybox.spec.project import Spec
 from jurybox.spec.rubrics import Outcome, Rubric
 from jurybox.text import count, percent
+from jurybox.workflow.correction import ENOUGH_LABELS
 
 Figures = dict[str, Any]
 
@@ -21,9 +22,73 @@ def outcome_text(outcome: Outcome) -> str:
     return outcome if isinstance(outcome, str) else f"{outcome:g}"
 
 
-def headline(rubric: Rubric, figures: Figures) -> str:
+def span(rubric: Rubric, interval: Figures) -> str:
+    low, high = shown(rubric, interval["low"]), shown(rubric, interval["high"])
+    return f"{low} to {high}" if rubric.scale else f"{low.removesuffix('%')}-{high}"
+
+
+def difference(rubric: Rubric, change: float) -> str:
+    """In percentage points, or in points of the rubric's scale."""
+    if rubric.scale is None:
+        return f"{100 * change:+z.{1 if abs(change) < 0.01 else 0}f}"
+    return f"{change * (rubric.scale[1] - rubric.scale[0]):+z.2f}"
+
+
+def margin_text(rubric: Rubric, margin: float) -> str:
+    return f"±{margin * (rubric.scale[1] - rubric.scale[0]):.2g}" if rubric.scale else f"±{100 * margin:.3g} points"
+
+
+def corrected_text(rubric: Rubric, estimate: Figures) -> str:
+    score, interval = shown(rubric, estimate["value"]), span(rubric, estimate)
+    if rubric.scale:
+        return f"would rate answers at about {score} ({interval}), from {rubric.scale[0]:g} to {rubric.scale[1]:g}"
+    return f"would pass about {score} of answers ({interval})"
+
+
+def is_corrected(figures: Figures) -> bool:
+    """Whether the corrected score has labels enough to be the headline."""
+    return bool(figures["estimate"]) and figures["estimate"]["labels"] >= ENOUGH_LABELS
+
+
+def headlines(rubric: Rubric, figures: Figures) -> list[str]:
+    """The headline, then the lesser scores."""
+    estimate, baseline, jury = figures["estimate"], figures.get("baseline"), jury_text(rubric, figures)
+    if is_corrected(figures):
+        return [f"Your reviewers {corrected_text(rubric, estimate)}.", jury]
+    own = (
+        [f"{count(estimate['labels'], 'label')} can say little: only that the score is {span(rubric, estimate)}."]
+        if estimate
+        else []
+    )
+    if not baseline:
+        return [jury, *own]
+    when, then = f"run {baseline['run']} ({baseline['started'][:10]})", corrected_text(rubric, baseline["estimate"])
+    return [f"In {when}, your reviewers {then}. {_change_text(rubric, baseline)}", jury, *own]
+
+
+def _change_text(rubric: Rubric, baseline: Figures) -> str:
+    change = baseline["change"]
+    if not change:
+        return "The change since is not known: this jury has judged no case in both runs."
+    value, low, high = (difference(rubric, change[part]) for part in ("value", "low", "high"))
+    verdict = (
+        "the judges prefer this run"
+        if change["low"] > 0
+        else "the judges prefer that run"
+        if change["high"] < 0
+        else "no clear change"
+    )
+    unit, cases = "" if rubric.scale else " points", count(change["paired"], "case")
+    return f"Since then, the judges' score has moved by {value}{unit} ({low} to {high}) on {cases}: {verdict}."
+
+
+def jury_text(rubric: Rubric, figures: Figures) -> str:
     if figures["jury_score"] is None:
-        return "No score: no answer has a verdict."
+        return (
+            "The jury gives no score: no judge has a vote."
+            if figures["scored"]
+            else "No score: no answer has a verdict."
+        )
     score, answers = shown(rubric, figures["jury_score"]), count(figures["scored"], "answer")
     if rubric.scale:
         low, high = rubric.scale
@@ -34,7 +99,7 @@ def headline(rubric: Rubric, figures: Figures) -> str:
 def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
     """What a reader must know before quoting the jury's score. `expected` is cases times repeats."""
     lines = []
-    if figures["scored"] and (missing := expected - figures["scored"]):
+    if figures["jury_score"] is not None and (missing := expected - figures["scored"]):
         low, high = shown(rubric, figures["worst_case"]), shown(rubric, figures["best_case"])
         lines.append(
             f"{missing:,} of {expected:,} have no verdict. With them, the judges' score could be {low} to {high}."

@@ -1,4 +1,4 @@
-"""Projects, cases, documents, runs, answers and verdicts."""
+"""Projects, cases, documents, runs, answers, verdicts and labels."""
 
 from typing import Any
 
@@ -45,14 +45,27 @@ def upgrade() -> None:
         ["run_id", "set_name", "key"],
     )
     answer = {"run_case_id": "run_cases", "repeat": integer, "context": json}
-    _table("answers", {**answer, **used}, {"output": text, "latency": sa.Float, **attempt}, [])
-    _table("evidence", {"answer_id": "answers", "content": json}, {}, ["answer_id"])
+    _table(
+        "answers",
+        {**answer, **used},
+        {"digest": text, "context_digest": text, "output": text, "latency": sa.Float, **attempt},
+        [],
+    )
+    _table("evidence", {"answer_id": "answers", "digest": text, "content": json}, {}, ["answer_id"])
     verdict = {"answer_id": "answers", "judge_version_id": "judge_versions", "key": text, "cached": sa.Boolean}
-    _table("verdicts", {**verdict, **used}, {"content": json, **attempt}, [])
+    _table("verdicts", {**verdict, **used}, {"brief": text, "content": json, **attempt}, [])
+    given_in = {"project_id": "projects", "run": integer, "rubric": text}
+    about = {"key": text, "case_version": text, "answer": text, "rubric_version": text}
+    opinion = {"reviewer": text, "origin": text, "blind": sa.Boolean, "note": text}
+    _table("labels", {**given_in, **about, **opinion}, {"evidence": text, "value": json}, [])
+    _table("samples", {"project_id": "projects", "size": integer}, {}, [])
+    _table("random_sets", {**given_in, "members": json}, {}, [])
 
     for table, column in [
         ("run_versions", "run_id"),
         ("run_notes", "run_id"),
+        ("run_cases", "case_id"),
+        ("labels", "project_id"),
         ("answers", "run_case_id"),
         ("verdicts", "answer_id"),
         ("verdicts", "key"),

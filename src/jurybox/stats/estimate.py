@@ -1,0 +1,182 @@
+"""The corrected score: what reviewers would give, from a few random labels and many verdicts."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jurybox.errors import JuryboxError
+from jurybox.stats.intervals import Codes, Floats, Interval, Z, cluster_codes, equal_clusters, student, wilson
+
+# Ridge penalties, in labels' worth of evidence. A judge's departure from the others must earn its weight.
+_MEAN_PENALTY = 3.0
+_DEPARTURE_PENALTY = 30.0
+# Imagined rows, which keep a small sample that happens to be uniform, or perfectly predicted, from looking certain.
+_IMAGINED_SPREAD = 0.25
+_IMAGINED_MISSES = 1.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    labels: int
+    worth: float
+    """How many labels alone would give an interval as narrow."""
+
+
+def estimate(scores: ArrayLike, labels: ArrayLike, groups: Iterable[Hashable] | None = None) -> Estimate:
+    """The mean label on inputs like these, with a 95% interval.
+
+    `scores` is (n,) or (n, judges) and `labels` is (n,), both in [0, 1] and NaN where missing. The labelled rows must
+    be a random sample. Rows that share one of `groups` are one cluster.
+
+    A ridge regression f predicts labels from scores, and the value is mean(f) over all rows plus mean(label - f) over
+    the labelled ones: prediction-powered inference (Angelopoulos et al., 2023). The variance comes from
+    leave-one-cluster-out residuals, and the interval is Wilson's at the sample size that has that variance.
+
+    >>> estimate([1, 1, 0, 1, 0, 1], [1, 1, 0, None, None, None]).labels
+    3
+    """
+    table, known = _numbers(scores, "scores"), _numbers(labels, "labels")
+    if known.ndim != 1 or table.ndim not in (1, 2):
+        raise JuryboxError("`labels` must have the shape (n,), and `scores` (n,) or (n, judges).")
+    codes = np.arange(len(known)) if groups is None else cluster_codes(groups)
+    for name, given in (("scores", table), ("groups", codes)):
+        if len(given) != len(known):
+            raise JuryboxError(
+                f"`{name}` has {len(given):,} rows and `labels` has {len(known):,}. Give NaN for a row with no label."
+            )
+    if np.isnan(known).all():
+        raise JuryboxError("There are no labels, so the score cannot be corrected. Label a random sample of the rows.")
+    return fit(table[:, None] if table.ndim == 1 else table, known, codes).estimate()
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Sizes are effective ones: the number of independent pass-or-fail labels that would be as precise."""
+
+    value: float
+    labels: int
+    rows: int
+    clusters: float
+    size: float
+    size_without_judges: float
+    size_if_all_labelled: float
+
+    def estimate(self) -> Estimate:
+        interval = wilson(self.value, self.size, _critical(self.clusters))
+        return Estimate(*interval, self.labels, self.labels * self.size / self.size_without_judges)
+
+    def labels_for(self, margin: float) -> int | None:
+        """About how many labels in all give this half-width. None if labelling every row would not."""
+        if self._half_width(self.rows) > margin:
+            return None
+        low, high = self.labels, self.rows
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if self._half_width(middle) <= margin else (middle + 1, high)
+        return low
+
+    def _half_width(self, labels: int) -> float:
+        size = self.size
+        if labels > self.labels:
+            # The part of the variance that labels remove falls as 1/labels - 1/rows.
+            left = (1 / labels - 1 / self.rows) / (1 / self.labels - 1 / self.rows)
+            size = 1 / (left / self.size + (1 - left) / max(self.size_if_all_labelled, self.size))
+        _, low, high = wilson(self.value, size, _critical(self.clusters * labels / self.labels))
+        return (high - low) / 2
+
+
+def fit(scores: Floats, labels: Floats, codes: Codes) -> Fit:
+    """As `estimate`, for checked arrays with at least one label."""
+    labelled = ~np.isnan(labels)
+    given, given_codes = labels[labelled], codes[labelled]
+    count, rows, mean = len(given), len(labels), float(given.mean())
+    clusters = equal_clusters(given_codes)
+
+    predicted, residuals = _predictions(_features(scores), labelled, given, given_codes)
+    filled = np.where(labelled, labels, predicted)
+    value = float(filled.mean())
+
+    # Each row's pull on the estimate. Pulls within a cluster add up before they are squared.
+    pull = (filled - value) / rows
+    pull[labelled] += (residuals - residuals.mean()) * (1 / count - 1 / rows)
+    variance = float(np.sum(np.bincount(codes, pull) ** 2))
+    plain = float(np.sum(np.bincount(given_codes, given - mean) ** 2)) / count**2
+
+    most = mean * (1 - mean) + _IMAGINED_SPREAD / clusters
+    spread = (float(given.var()) + _IMAGINED_SPREAD / clusters) / most
+    explained = max(0.0, 1 - variance / plain) if plain > 1e-12 else 0.0
+    imagined = _IMAGINED_SPREAD / clusters**2
+    misses = _IMAGINED_MISSES * spread * explained * ((1 - count / rows) / clusters) ** 2
+    size = most / (variance + imagined + misses)
+    size_without_judges = most / (plain + imagined)
+    size_if_all = size_without_judges / clusters * equal_clusters(codes)
+    return Fit(min(max(value, 0.0), 1.0), count, rows, clusters, size, size_without_judges, size_if_all)
+
+
+def plain_mean(values: Floats, codes: Codes) -> Interval:
+    """The mean of values that every row has, with the same kind of interval."""
+    found = fit(np.empty((len(values), 0)), values, codes).estimate()
+    return Interval(found.value, found.low, found.high)
+
+
+def _critical(clusters: float) -> float:
+    """Halfway from the normal value to Student's: Wilson's interval allows for some of a small sample's doubt."""
+    return (Z + student(clusters)) / 2
+
+
+def _features(scores: Floats) -> Floats:
+    """The judges' mean and each judge's departure from it, scaled so that a penalty of 1 suits every column."""
+    present = ~np.isnan(scores)
+    means = np.where(present, scores, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+    centred = np.where(present, scores - means, 0)
+    centred = centred[:, centred.std(axis=0) > 1e-9]
+    if not centred.size:
+        return centred
+    together = centred.mean(axis=1, keepdims=True)
+    departures = centred - together
+    weights = (_MEAN_PENALTY, _DEPARTURE_PENALTY * centred.shape[1])
+    parts = [
+        part / (part.std() * weight**0.5)
+        for part, weight in zip((together, departures), weights, strict=True)
+        if part.std() > 1e-9
+    ]
+    return np.hstack(parts)
+
+
+def _predictions(features: Floats, labelled: np.ndarray, given: Floats, codes: Codes) -> tuple[Floats, Floats]:
+    """Every row's predicted label, and each labelled row's residual from a fit that left its cluster out."""
+    design = np.hstack([np.ones((len(features), 1)), features])
+    seen = design[labelled]
+    sizes = np.bincount(codes)[codes]
+    # With one cluster nothing can be left out, and with every row labelled there is nothing to predict.
+    if (sizes == len(given)).all() or labelled.all():
+        return np.full(len(design), given.mean()), given - given.mean()
+    penalty = np.diag([0.0] + [len(given) / equal_clusters(codes)] * features.shape[1])
+    inverse = np.linalg.inv(seen.T @ seen + penalty)
+    predicted = design @ (inverse @ (seen.T @ given))
+    errors = given - predicted[labelled]
+    residuals = errors / (1 - np.sum(seen @ inverse * seen, axis=1))
+    shared = np.flatnonzero(sizes > 1)
+    shared = shared[np.argsort(codes[shared], kind="stable")]
+    for inside in np.split(shared, np.flatnonzero(np.diff(codes[shared])) + 1):
+        part = seen[inside]
+        shift = np.linalg.solve(seen.T @ seen + penalty - part.T @ part, part.T @ errors[inside])
+        residuals[inside] = errors[inside] + part @ shift
+    return predicted, residuals
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise JuryboxError(f"`{name}` must hold numbers from 0 to 1, with NaN where missing: {error}") from error
+    if (outside := array[(array < 0) | (array > 1)]).size:
+        raise JuryboxError(
+            f"`{name}` holds {outside[0]:g}, which is outside [0, 1]. Rescale with (x - lowest) / (highest - lowest)."
+        )
+    return array

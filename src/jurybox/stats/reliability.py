@@ -1,0 +1,180 @@
+"""How well a judge's verdicts match reviewers' labels, and whether that is enough to trust it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from math import ceil
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jurybox.errors import JuryboxError
+from jurybox.stats.intervals import Codes, Floats, cluster_codes, equal_clusters, is_missing
+from jurybox.text import fold
+
+Status = Literal["trusted", "unproven", "rejected"]
+LEAST_OF_EACH = 3
+"""Passing labels, and failing labels, that trust needs."""
+_DRAWS = 20_000
+_MOST_LABELS = 2_000
+_PASSING = {"1", "true", "yes", "pass", "passed", "good", "correct", "accurate", "empathetic", "concise"}
+_FAILING = {"0", "false", "no", "fail", "failed", "bad", "incorrect", "inaccurate", "not empathetic", "verbose"}
+
+
+class Confusion(NamedTuple):
+    """Positive is a pass, so `fp` counts the answers that the judge passed and the reviewers failed."""
+
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """A figure that these labels leave undefined is None."""
+
+    status: Status
+    f1: float | None
+    precision: float | None
+    recall: float | None
+    kappa: float | None
+    labels: int
+    counts: Confusion
+    intervals: dict[str, tuple[float, float]]
+    """95% intervals for the figures that are defined, by name."""
+    labels_to_settle: int | None
+    """For an unproven judge: about how many labels in all would settle it, if they were like these."""
+
+
+def reliability(
+    verdicts: Iterable[Any],
+    labels: Iterable[Any],
+    *,
+    passing: Any = None,
+    trust: float = 0.6,
+    groups: Iterable[Hashable] | None = None,
+) -> Reliability:
+    """Measure a judge against a random sample of labels. Both are booleans or labels, with None where missing.
+
+    The judge is trusted when the one-sided 90% lower bound of its macro-F1 reaches `trust`, and three passing and
+    three failing labels exist. It is rejected when the upper bound is below `trust`. The bounds come from a Dirichlet
+    posterior on the confusion counts, with Jeffreys's prior.
+
+    Precision and recall are those of `passing`, a label or a list of them. True and common words such as "pass"
+    are known. With other words and no `passing`, they are None.
+
+    >>> reliability([True, True, False], [True, False, False]).status
+    'unproven'
+    """
+    said, given = list(map(_name, verdicts)), list(map(_name, labels))
+    codes = np.arange(len(given)) if groups is None else cluster_codes(groups)
+    for name, length in (("verdicts", len(said)), ("groups", len(codes))):
+        if length != len(given):
+            raise JuryboxError(f"`{name}` has {length:,} rows and `labels` has {len(given):,}. Give None for a gap.")
+    if not 0 < trust < 1:
+        raise JuryboxError("`trust` is a macro-F1, between 0 and 1.")
+    both = [at for at, pair in enumerate(zip(said, given, strict=True)) if None not in pair]
+    seen = sorted({str(side[at]) for side in (said, given) for at in both})
+    passes = _passing(seen, passing)
+    judged, labelled = (np.array([side[at] in (passes or seen[:1]) for at in both], bool) for side in (said, given))
+    return measure(judged, labelled, codes[both], trust, knows_passing=bool(passes))
+
+
+def measure(
+    judged: NDArray[np.bool_], labelled: NDArray[np.bool_], codes: Codes, trust: float, knows_passing: bool = True
+) -> Reliability:
+    """As `reliability`, for checked arrays that are True for a pass."""
+    cells = 2 * ~judged + ~labelled
+    counts = Confusion(*map(int, np.bincount(cells, minlength=4)))
+    weighed = np.array(counts) / _design_effect(cells, codes)
+    fewest = min(len(set(codes[labelled])), len(set(codes[~labelled])))
+    status = _status(weighed, fewest, trust)
+
+    points = {name: float(value) for name, value in _figures(np.array(counts, float)).items() if not np.isnan(value)}
+    if not knows_passing:
+        points = {name: points[name] for name in ("f1", "kappa") if name in points}
+    bounds = _posterior(tuple(weighed))
+    intervals = {name: (min(bounds[name][0], at), max(bounds[name][3], at)) for name, at in points.items()}
+    to_settle = _labels_to_settle(weighed, fewest, trust, len(cells)) if status == "unproven" else None
+    f1, precision, recall, kappa = map(points.get, ("f1", "precision", "recall", "kappa"))
+    return Reliability(status, f1, precision, recall, kappa, len(cells), counts, intervals, to_settle)
+
+
+def _status(counts: Floats, fewest: float, trust: float) -> Status:
+    if not counts.any():
+        return "unproven"
+    _, low, high, _ = _posterior(tuple(counts))["f1"]
+    return "rejected" if high < trust else "trusted" if low >= trust and fewest >= LEAST_OF_EACH else "unproven"
+
+
+def _labels_to_settle(counts: Floats, fewest: int, trust: float, labels: int) -> int | None:
+    more = labels
+    while fewest and (more := 5 * ceil(more * 1.2 / 5)) <= _MOST_LABELS:
+        if _status(counts * more / labels, fewest * more / labels, trust) != "unproven":
+            return more
+    return None
+
+
+def _figures(cells: Floats) -> dict[str, Floats]:
+    tp, fp, fn, tn = cells
+    with np.errstate(invalid="ignore"):  # 0/0 is NaN: the figure is undefined.
+        return {
+            "f1": tp / (2 * tp + fp + fn) + tn / (2 * tn + fp + fn),
+            "precision": tp / (tp + fp),
+            "recall": tp / (tp + fn),
+            "kappa": 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)),
+        }
+
+
+@lru_cache(10_000)
+def _posterior(counts: tuple[float, ...]) -> dict[str, list[float]]:
+    """Each figure's 2.5%, 10%, 90% and 97.5% points. The seed is fixed, so the same labels give the same status."""
+    draws = np.random.default_rng(0).dirichlet(np.array(counts) + 0.5, _DRAWS).T
+    return {name: np.quantile(each, [0.025, 0.1, 0.9, 0.975]).tolist() for name, each in _figures(draws).items()}
+
+
+def _design_effect(cells: Codes, codes: Codes) -> float:
+    """How many of these rows tell as much as one independent row: Rao and Scott's (1981) first-order correction."""
+    clusters = len(set(codes))
+    if clusters == len(cells):
+        return 1.0
+    most, kinds = len(cells) / equal_clusters(codes), np.unique(cells)
+    if clusters == 1 or len(kinds) == 1:
+        return most
+    departures = [(cells == kind) - np.mean(cells == kind) for kind in kinds]
+    effect = sum(
+        np.sum(np.bincount(codes, each) ** 2) / len(cells) / np.mean(cells == kind)
+        for kind, each in zip(kinds, departures, strict=True)
+    )
+    return float(np.clip(effect / (len(kinds) - 1) * clusters / (clusters - 1), 1, most))
+
+
+def _name(value: Any) -> str | None:
+    if is_missing(value):
+        return None
+    if isinstance(value, str):
+        return fold(value) or None
+    try:
+        return f"{float(value):g}"
+    except (TypeError, ValueError):
+        raise JuryboxError(f"A verdict or label must be a boolean or a word, not {value!r}.") from None
+
+
+def _passing(seen: list[str], passing: Any) -> set[str | None]:
+    """The names that pass. Empty if there are two and nothing tells which."""
+    if passing is not None:
+        named = set(map(_name, passing if isinstance(passing, list | tuple | set) else [passing]))
+        if len(seen) > 1 and named.isdisjoint(seen):
+            raise JuryboxError(f"`passing` is none of the labels, which are: {', '.join(seen[:10])}.")
+        return named
+    known_pass, known_fail = _PASSING.intersection(seen), _FAILING.intersection(seen)
+    others = set(seen) - known_pass - known_fail
+    if not others:
+        return set(_PASSING)
+    if len(seen) > 2 or any(name[0].isdigit() for name in others):
+        raise JuryboxError(
+            f"Say which of {', '.join(seen[:10])} pass, with `passing=`. For ratings, give booleans: rating >= mark."
+        )
+    return set(known_pass or (others if known_fail else ()))

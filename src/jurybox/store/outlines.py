@@ -1,0 +1,207 @@
+"""A run without its texts: all that scores need, light enough to hold for a hundred thousand answers."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from jurybox.calls.usage import Usage
+from jurybox.errors import Cause
+from jurybox.spec.project import MAIN_SET
+from jurybox.store import tables
+from jurybox.store.database import Database
+from jurybox.store.records import Brief, Failure
+from jurybox.store.runs import Run
+
+Subject = tuple[str, str]
+"""What a label is about: a case's version, and a hash of the answer's text."""
+_OPENING = 40
+_AT_ONCE = 500
+
+
+@dataclass(slots=True)
+class Entry:
+    """The place for one answer."""
+
+    run_case_id: int
+    set_name: str
+    key: str
+    repeat: int
+    rank: str
+    group: str | None
+    tags: dict[str, str]
+    case_version: str
+    answer: str | None = None
+    """A hash of the output, if there is one. `context` and `evidence` are hashes too."""
+    context: str | None = None
+    evidence: str | None = None
+    opening: str = ""
+    latency: float | None = None
+    failure: Failure | None = None
+
+    @property
+    def subject(self) -> Subject:
+        return self.case_version, self.answer or ""
+
+    @property
+    def cluster(self) -> str:
+        """Repeats of a case, and cases of a group, are not independent."""
+        return f"group {self.group}" if self.group else f"case {self.key}"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A row's position among the entries names it everywhere."""
+
+    run: Run
+    entries: list[Entry]
+    verdicts: dict[str, list[Brief | Failure | None]]
+    """By judge version and position: its success, or else its last failure."""
+
+    @cached_property
+    def sets(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {MAIN_SET: []}
+        for position, entry in enumerate(self.entries):
+            positions.setdefault(entry.set_name, []).append(position)
+        return positions
+
+    @cached_property
+    def ranked(self) -> list[int]:
+        """The order of the sample: each main case's first answer, by rank."""
+        firsts = (position for position in self.sets[MAIN_SET] if self.entries[position].repeat == 1)
+        return sorted(firsts, key=lambda position: self.entries[position].rank)
+
+    @cached_property
+    def places(self) -> dict[tuple[str, str, int], int]:
+        return {(entry.set_name, entry.key, entry.repeat): position for position, entry in enumerate(self.entries)}
+
+    @cached_property
+    def subjects(self) -> dict[Subject, list[int]]:
+        positions = defaultdict(list)
+        for position, entry in enumerate(self.entries):
+            positions[entry.subject].append(position)
+        return dict(positions)
+
+
+@dataclass(frozen=True)
+class Spending:
+    usage: Usage
+    """All that the run has used, failed calls and earlier judges included."""
+    toward_cap: float
+    cached: int
+
+
+@dataclass(frozen=True)
+class PastVerdict:
+    subject: Subject
+    context: str
+    evidence: str | None
+    brief: Brief
+
+
+class Outlines:
+    def __init__(self, database: Database, project_id: int) -> None:
+        self._database = database
+        self._project_id = project_id
+
+    def load(self, run: Run) -> Outline:
+        with self._database.reading() as connection:
+            entries, positions = _entries(connection, run)
+            return Outline(run, entries, _verdicts(connection, run, positions, len(entries)))
+
+    def spending(self, run: Run) -> Spending:
+        answers, verdicts, placed = tables.answers, tables.verdicts, tables.run_cases
+        totals = []
+        with self._database.reading() as connection:
+            for table, joined in ((answers, answers.join(placed)), (verdicts, verdicts.join(answers).join(placed))):
+                summed = [
+                    func.sum(each) for each in table.c["calls", "input_tokens", "output_tokens", "cost", "set_aside"]
+                ]
+                cached = func.count().filter(verdicts.c.cached if table is verdicts else answers.c.id.is_(None))
+                query = select(*summed, func.count() - func.count(table.c.cost), cached).select_from(joined)
+                totals.append(connection.execute(query.where(placed.c.run_id == run.id)).one())
+        calls, taken, given, cost, set_aside, unpriced, reused = (
+            (a or 0) + (b or 0) for a, b in zip(*totals, strict=True)
+        )
+        return Spending(Usage(calls, taken, given, None if unpriced else float(cost)), cost + set_aside, reused)
+
+    def verdicts_on(self, case_versions: Collection[str], judge_version: str) -> Iterator[PastVerdict]:
+        """What a judge has said of these cases' answers, in any run."""
+        answers, verdicts, cases = tables.answers, tables.verdicts, tables.cases
+        joined = cases.join(tables.run_cases).join(answers).join(verdicts)
+        query = (
+            select(
+                cases.c.digest, answers.c.digest, answers.c.context_digest, tables.evidence.c.digest, verdicts.c.brief
+            )
+            .select_from(
+                joined.join(tables.judge_versions, verdicts.c.judge_version_id == tables.judge_versions.c.id).outerjoin(
+                    tables.evidence
+                )
+            )
+            .where(cases.c.project_id == self._project_id, tables.judge_versions.c.digest == judge_version)
+            .where(verdicts.c.cause.is_(None))
+            .order_by(verdicts.c.id)
+        )
+        waiting = iter(case_versions)
+        while some := list(islice(waiting, _AT_ONCE)):
+            with self._database.reading() as connection:
+                rows = connection.execute(query.where(cases.c.digest.in_(some))).all()
+            for case, answer, context, evidence, brief in rows:
+                yield PastVerdict((case, answer), context, evidence, _brief(brief))
+
+
+def _entries(connection: Connection, run: Run) -> tuple[list[Entry], dict[int, int]]:
+    """The entries, and each successful answer's position by its id."""
+    placed, answers = tables.run_cases, tables.answers
+    in_run = placed.c.run_id == run.id
+    entries: list[Entry] = []
+    firsts = {}
+    query: Any = select(*placed.c["id", "set_name", "key", "rank", "group_name", "tags"], tables.cases.c.digest)
+    for id, name, key, *rest in connection.execute(query.join(tables.cases).where(in_run).order_by(placed.c.id)):
+        firsts[id] = len(entries)
+        entries += (Entry(id, name, key, repeat, *rest) for repeat in range(1, run.pins.repeats + 1))
+
+    positions = {}
+    query = select(
+        *answers.c["id", "run_case_id", "repeat", "cause", "error", "digest", "context_digest"],
+        tables.evidence.c.digest,
+        func.substr(answers.c.output, 1, _OPENING),
+        answers.c.latency,
+    ).select_from(answers.join(placed).outerjoin(tables.evidence))
+    for id, run_case_id, repeat, cause, error, *found in connection.execute(query.where(in_run).order_by(answers.c.id)):
+        position = firsts[run_case_id] + repeat - 1
+        entry = entries[position]
+        if cause is None:
+            positions[id], entry.failure = position, None
+            entry.answer, entry.context, entry.evidence, entry.opening, entry.latency = found
+        elif entry.answer is None:
+            entry.failure = Failure(Cause(cause), error)
+    return entries, positions
+
+
+def _verdicts(
+    connection: Connection, run: Run, positions: dict[int, int], size: int
+) -> dict[str, list[Brief | Failure | None]]:
+    verdicts = tables.verdicts
+    query = select(*verdicts.c["answer_id", "judge_version_id", "brief", "cause", "error"])
+    query = query.select_from(verdicts.join(tables.answers).join(tables.run_cases))
+    found: dict[int, list[Brief | Failure | None]] = defaultdict(lambda: [None] * size)
+    read = cache(_brief)
+    rows = connection.execute(query.where(tables.run_cases.c.run_id == run.id).order_by(verdicts.c.id))
+    for answer_id, version_id, brief, cause, error in rows:
+        results, position = found[version_id], positions[answer_id]
+        if cause is None:
+            results[position] = read(brief)
+        elif not isinstance(results[position], Brief):
+            results[position] = Failure(Cause(cause), error)
+    names = select(*tables.judge_versions.c["id", "digest"]).where(tables.judge_versions.c.id.in_(found))
+    return {version: found[id] for id, version in connection.execute(names)}
+
+
+def _brief(text: str) -> Brief:
+    return Brief(*json.loads(text))

@@ -1,0 +1,58 @@
+"""The corrected score of a run, or of a slice of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jurybox.stats.estimate import Fit, fit
+from jurybox.stats.intervals import Interval, equal_clusters, with_unknown_share
+from jurybox.workflow.tally import Tally
+
+ENOUGH_LABELS = 10
+"""With fewer, an interval is honest but says next to nothing, so it does not lead."""
+
+
+@dataclass(frozen=True)
+class Corrected:
+    interval: Interval
+    fit: Fit
+    cannot_judge: int
+    unanswered: int
+
+    @property
+    def labels(self) -> int:
+        return self.fit.labels
+
+    def labels_for(self, margin: float) -> int | None:
+        """About how many labels in all would give this margin. None if labels alone cannot."""
+        own = self.fit.estimate()
+        # More labels do not narrow what missing answers and `cannot judge` have widened.
+        widening = max(0.0, (self.interval.high - self.interval.low) - (own.high - own.low)) / 2
+        return self.fit.labels_for(margin - widening)
+
+
+def correct(tally: Tally, positions: Sequence[int], labels: Mapping[int, float | None]) -> Corrected | None:
+    """`labels` are the measured rows' scores by position, and None for `cannot judge`. None if no label is usable."""
+    rows = np.asarray(positions, np.intp)
+    answered = rows[tally.answered[rows]]
+    given = np.full(len(tally.answered), np.nan)
+    given[list(labels)] = [-1 if score is None else score for score in labels.values()]
+    given = given[answered]
+    unjudged = given == -1
+    if not (given >= 0).any():
+        return None
+
+    def fitted(fill: float) -> Fit:
+        return fit(tally.scores[answered], np.where(unjudged, fill, given), tally.clusters[answered])
+
+    known = fitted(np.nan)
+    estimate = known.estimate()
+    low, high = estimate.low, estimate.high
+    if unjudged.any():
+        low, high = min(low, fitted(0).estimate().low), max(high, fitted(1).estimate().high)
+    unanswered = len(rows) - len(answered)
+    interval = with_unknown_share(
+        Interval(estimate.value, low, high), unanswered / len(rows), equal_clusters(tally.clusters[rows])
+    )
+    return Corrected(interval, known, int(unjudged.sum()), unanswered)

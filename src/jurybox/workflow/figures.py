@@ -1,0 +1,135 @@
+"""One rubric's part of the summary."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from jurybox.spec.project import MAIN_SET
+from jurybox.stats.alpha import krippendorff_alpha
+from jurybox.store.records import Brief, Failure
+from jurybox.workflow.changes import judged_change
+from jurybox.workflow.correction import Corrected
+from jurybox.workflow.measuring import Labelled
+from jurybox.workflow.results import RubricResults
+from jurybox.workflow.reviews import outcomes_of
+
+Figures = dict[str, Any]
+
+
+def jury_figures(results: RubricResults, positions: Sequence[int]) -> Figures:
+    """What the judges alone say of one set."""
+    tally, all_votes = results.tally, results.votes
+    votes = [vote for position in positions if (vote := all_votes[position])]
+    total, rows = sum(vote.score for vote in votes), len(positions)
+    # With no jury, the counts are those of all the judges.
+    columns = [tally.results[name] for name in results.voters or tally.versions]
+    kinds = Counter(tuple(column[position] for column in columns) for position in positions if tally.answered[position])
+    counts: Counter[str] = Counter()
+    for said, times in kinds.items():
+        briefs = [each for each in said if isinstance(each, Brief)]
+        failed = any(isinstance(each, Failure) for each in said)
+        counts["scored" if briefs else "errors" if failed else "pending"] += times
+        counts["partial"] += times * (bool(results.voters) and 0 < len(briefs) < len(columns))
+        counts["no_claims"] += times * (bool(briefs) and all(each.no_claims for each in briefs))
+    return {
+        **{name: counts[name] for name in ("scored", "errors", "pending")},
+        "jury_score": total / len(votes) if votes else None,
+        "worst_case": total / rows if votes else None,
+        "best_case": (total + rows - len(votes)) / rows if votes else None,
+        "passed": sum(vote.passes is True for vote in votes),
+        "ties": sum(vote.passes is None for vote in votes),
+        "partial": counts["partial"],
+        "no_claims": counts["no_claims"],
+        "provisional": results.provisional,
+        "estimate": None,
+        "judges": {name: _judge(results, name, positions) for name in tally.versions},
+    }
+
+
+def labelled_figures(results: RubricResults, margin: float) -> Figures:
+    """What labels add, for the main set."""
+    return {
+        "estimate": estimate_figures(results.labelled.corrected, margin),
+        "baseline": _baseline(results, margin),
+        "sample": sample_figures(results.labelled),
+        "agreement": _agreement(results),
+        "trust": results.trust,
+    }
+
+
+def estimate_figures(corrected: Corrected | None, margin: float) -> Figures | None:
+    if corrected is None:
+        return None
+    needed = corrected.labels_for(margin)
+    return {
+        **corrected.interval._asdict(),
+        "labels": corrected.labels,
+        "worth": corrected.fit.estimate().worth,
+        "cannot_judge": corrected.cannot_judge,
+        "unanswered": corrected.unanswered,
+        "margin": margin,
+        "more_labels": None if needed is None else needed - corrected.labels,
+    }
+
+
+def sample_figures(labelled: Labelled) -> Figures:
+    sample, entries = labelled.sample, labelled.tally.outline.entries
+    main = {at: review for at, review in labelled.reviews.items() if entries[at].set_name == MAIN_SET}
+    counted = [label for position in sample.measured for label in main[position].sampled]
+    return {
+        "measured": len(sample.measured),
+        "held_back": len(sample.held_back),
+        "gaps": len(sample.gaps),
+        "unlabelled": len(sample.unlabelled),
+        "picked": sum(bool(review.labels) and not review.sampled for review in main.values()),
+        "outdated": sum(not review.labels for review in main.values()),
+        "assisted": sum(not label.blind for label in counted),
+        "reviewers": dict(Counter(label.reviewer for label in counted).most_common()),
+    }
+
+
+def _judge(results: RubricResults, name: str, positions: Sequence[int]) -> Figures:
+    column, measured = results.tally.results[name], results.reliability[name]
+    said = Counter(column[position] for position in positions)
+    briefs = {each: times for each, times in said.items() if isinstance(each, Brief)}
+    outcomes: Counter[str | float] = Counter()
+    for brief, times in briefs.items():
+        outcomes[brief.value] += times
+    scored = outcomes.total()
+    return {
+        **{figure: getattr(measured, figure) for figure in ("status", "f1", "precision", "recall", "kappa", "labels")},
+        "intervals": {figure: list(bounds) for figure, bounds in measured.intervals.items()},
+        "counts": measured.counts._asdict(),
+        "labels_to_settle": measured.labels_to_settle,
+        "votes": name in results.voters,
+        "off_jury": name in results.off_jury,
+        "score": sum(results.rubric.score(value) * times for value, times in outcomes.items()) / scored
+        if scored
+        else None,
+        "scored": scored,
+        "errors": sum(times for each, times in said.items() if isinstance(each, Failure)),
+        "dropped_quotes": sum(brief.dropped_quotes * times for brief, times in briefs.items()),
+    }
+
+
+def _baseline(results: RubricResults, margin: float) -> Figures | None:
+    if results.baseline is None:
+        return None
+    run = results.baseline.tally.outline.run
+    change = judged_change(results.baseline.tally, results.tally, results.voters)
+    return {
+        "run": str(run.number),
+        "started": run.created_at.isoformat(timespec="seconds"),
+        "estimate": estimate_figures(results.baseline.corrected, margin),
+        "change": change and {**change.interval._asdict(), "paired": change.paired},
+    }
+
+
+def _agreement(results: RubricResults) -> Figures:
+    """Krippendorff's alpha. Picked rows are the hard ones, so they would understate the reviewers'."""
+    units = [outcomes_of(results.review(position).sampled) for position in results.labelled.sample.measured]
+    return {
+        "reviewers": krippendorff_alpha(units, ratings=bool(results.rubric.scale)),
+        "shared": sum(len(unit) > 1 for unit in units),
+        "judges": results.tally.judges_alpha,
+    }

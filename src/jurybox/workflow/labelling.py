@@ -1,0 +1,233 @@
+"""Take labels in. What matters most here is their origin: only random labels may measure."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from jurybox.errors import JuryboxError
+from jurybox.files.tables import NoHeader
+from jurybox.judges.jury import TIE
+from jurybox.spec.project import MAIN_SET
+from jurybox.spec.rubrics import Outcome
+from jurybox.store.labels import Label, Origin, RandomSet
+from jurybox.store.runs import Run
+from jurybox.text import count, fold
+from jurybox.workflow.label_files import LabelFile, Line, as_number, read_label_file, read_outcome
+from jurybox.workflow.matching import Matcher, is_copy
+from jurybox.workflow.project import Project
+from jurybox.workflow.results import Results, RubricResults, load_results
+from jurybox.workflow.reviews import sources_shown
+from jurybox.workflow.sheets import instructions
+
+Declared = Literal["random", "picked"] | None
+_PROBLEMS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class _Given:
+    line: Line
+    position: int
+    value: Outcome | None
+    """None for a blank cell."""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """A file's cells for one run and rubric."""
+
+    results: Results
+    rubric: RubricResults
+    given: list[_Given]
+
+
+def new_label(
+    results: RubricResults,
+    position: int,
+    reviewer: str,
+    value: Outcome | None,
+    origin: Origin,
+    blind: bool,
+    note: str = "",
+) -> Label:
+    outline, rubric = results.tally.outline, results.rubric
+    entry = outline.entries[position]
+    shown = sources_shown(rubric, entry.evidence, entry.context)
+    return Label(
+        outline.run.number,
+        entry.key,
+        *entry.subject,
+        rubric.name,
+        rubric.version,
+        shown,
+        reviewer,
+        value,
+        origin,
+        blind,
+        note,
+    )
+
+
+def import_labels(project: Project, path: Path, run: str | None, reviewer: str, declared: Declared) -> dict[str, Any]:
+    """Store all of the file's labels, or none. `reviewer` stands where the file names nobody."""
+    labels, random_sets, account = _labels_in(project, path, run, reviewer, declared)
+    project.labels.add(labels, random_sets)
+    return account
+
+
+def preview_labels(project: Project, path: Path, run: Run) -> Results:
+    """The results as they would be with the file's labels."""
+    labels, _, _ = _labels_in(project, path, str(run.number), "preview", None)
+    record = project.labels.load()
+    return load_results(project, run, record=replace(record, labels=[*record.labels, *labels]))
+
+
+def _labels_in(
+    project: Project, path: Path, run: str | None, reviewer: str, declared: Declared
+) -> tuple[list[Label], list[RandomSet], dict[str, Any]]:
+    file, batches = _read(project, path, run)
+    if not any(each.value is not None for batch in batches for each in batch.given):
+        raise JuryboxError(
+            f"{file.name} has no labels: its rubrics' columns are blank. Fill them in, save, and try again."
+        )
+    labels, random_sets, counts = [], [], Counter[str]()
+    for batch in batches:
+        rubric, entries = batch.rubric, batch.results.outline.entries
+        filled = [each for each in batch.given if each.value is not None and entries[each.position].answer]
+        counts["unanswered"] += sum(each.value is not None for each in batch.given) - len(filled)
+        sampled, random_set = _origins(batch, filled, file, declared)
+        random_sets += [random_set] if random_set else []
+        for each in filled:
+            origin: Origin = "sample" if each.position in sampled else "picked"
+            blind = not (file.assisted or file.has_verdicts or declared == "picked")
+            label = new_label(
+                rubric, each.position, each.line.reviewer or reviewer, each.value, origin, blind, each.line.note
+            )
+            kind = _novelty(label, each, rubric, file)
+            counts.update([kind, origin])
+            labels += [label] if kind != "unchanged" else []
+    return (
+        labels,
+        random_sets,
+        {
+            "file": str(path),
+            "run": str(max(batch.results.run.number for batch in batches)),
+            **{name: counts[name] for name in ("new", "changed", "unchanged", "sample", "picked", "unanswered")},
+            "reviewers": list(dict.fromkeys(label.reviewer for label in labels)),
+            "unread_columns": file.unknown_columns,
+        },
+    )
+
+
+def check_no_unread_labels(project: Project, path: Path) -> None:
+    """Writing over a sheet that somebody has filled in would lose their work."""
+    if not path.is_file() or path.suffix.lower() not in (".csv", ".xlsx"):
+        return
+    try:
+        _, batches = _read(project, path, None)
+    except NoHeader:
+        return
+    except JuryboxError as error:
+        raise JuryboxError(
+            f"{path} exists, and may hold labels that have not been read. Choose another name, or delete it."
+        ) from error
+    for batch in batches:
+        for each in batch.given:
+            review = batch.rubric.review(each.position)
+            if each.value is not None and each.value not in (review.outcome, *(label.value for label in review.labels)):
+                raise JuryboxError(
+                    f"{path} holds labels that would be lost. Read them first with: jurybox label {path}"
+                )
+
+
+def _read(project: Project, path: Path, run: str | None) -> tuple[LabelFile, list[_Batch]]:
+    default = project.find_run(run)
+    file = read_label_file(
+        path, list(dict.fromkeys(each.name for spec in (default.pins.spec, project.spec) for each in spec.rubrics))
+    )
+    by_run: dict[str, list[Line]] = defaultdict(list)
+    for line in file.lines:
+        number = as_number(line.run)
+        by_run[f"{number:.0f}" if number is not None else line.run or str(default.number)].append(line)
+    batches: list[_Batch] = []
+    problems: dict[str, None] = {}
+    for name, lines in by_run.items():
+        if not any(line.value for line in lines):
+            continue
+        if run and name != str(default.number):
+            raise JuryboxError(
+                f"{file.name}, {lines[0].place} is from run {name}, not run {default.number}. Leave out --run."
+            )
+        results = load_results(project, project.find_run(name))
+        matcher = Matcher(results, lines)
+        cells: dict[str, list[_Given]] = defaultdict(list)
+        first: dict[object, _Given] = {}
+        for line in lines:
+            try:
+                rubric, given = _given(results, matcher, line, file)
+                earlier = first.setdefault((rubric, given.position, fold(line.reviewer), bool(line.value)), given)
+                if earlier.value != given.value:
+                    raise JuryboxError(
+                        f"{earlier.line.place.capitalize()} gives this answer another label. "
+                        "Keep one, or add a `reviewer` column."
+                    )
+                cells[rubric] += [given] if earlier is given else []
+            except JuryboxError as error:
+                problems |= {f"{line.place}: {error}": None} if line.value else {}
+        batches += [_Batch(results, results.of(rubric), given) for rubric, given in cells.items()]
+    if problems:
+        more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] if len(problems) > _PROBLEMS_SHOWN else []
+        listed = "\n  ".join([*list(problems)[:_PROBLEMS_SHOWN], *more])
+        raise JuryboxError(
+            f"{file.name} has {count(len(problems), 'problem')}, so no label was read from it.\n  {listed}"
+        )
+    return file, batches
+
+
+def _given(results: Results, matcher: Matcher, line: Line, file: LabelFile) -> tuple[str, _Given]:
+    rubric = results.of(line.rubric).rubric
+    if not is_copy(line.criteria, instructions(rubric)):
+        raise JuryboxError(
+            f"The criteria for {rubric.name} have changed since this sheet was written. Write a new sheet."
+        )
+    blank = not line.value or (file.has_verdicts and line.value == TIE and not rubric.label(TIE))
+    return rubric.name, _Given(line, matcher.position(line), None if blank else read_outcome(rubric, line.value))
+
+
+def _origins(
+    batch: _Batch, filled: Sequence[_Given], file: LabelFile, declared: Declared
+) -> tuple[set[int], RandomSet | None]:
+    """The positions whose labels count as random, and the set that `--random` declares."""
+    outline, sample = batch.results.outline, batch.rubric.labelled.sample
+    labelled = {each.position for each in filled}
+    drawn = {*outline.ranked[: batch.results.sample_size], *sample.measured, *sample.held_back, *sample.unlabelled}
+    if declared == "picked" or (file.has_verdicts and not declared):
+        return set(), None
+    if labelled <= drawn:
+        return labelled, None
+    if not declared:
+        # Rows beyond the sample were chosen by somebody. Unless the file is mostly the sample, so were the others.
+        opened = labelled.intersection(sample.unlabelled)
+        return opened if 2 * len(opened) >= len(sample.unlabelled) else set(), None
+    listed = {each.position for each in batch.given if outline.entries[each.position].set_name == MAIN_SET}
+    # A few blanks were skipped, perhaps for being hard, so they are gaps. Many were never part of the set.
+    members = listed if len(listed - labelled) < len(labelled) else listed & labelled
+    places = [(outline.entries[position].key, outline.entries[position].repeat) for position in sorted(members)]
+    return labelled & members, RandomSet(outline.run.number, batch.rubric.rubric.name, places)
+
+
+def _novelty(label: Label, given: _Given, results: RubricResults, file: LabelFile) -> str:
+    review = results.review(given.position)
+    if (
+        file.has_verdicts
+        and label.origin == "picked"
+        and label.value == review.outcome
+        and not (label.note or given.line.reviewer)
+    ):
+        return "unchanged"  # An export, read back.
+    standing = review.sampled if label.origin == "sample" else review.latest
+    before = next((each for each in standing if fold(each.reviewer) == fold(label.reviewer)), None)
+    if before is None:
+        return "new"
+    return "unchanged" if before.value == label.value and label.note in ("", before.note) else "changed"

@@ -1,0 +1,62 @@
+"""Set a project's labels against its runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from jurybox.spec.project import MAIN_SET
+from jurybox.spec.rubrics import Rubric
+from jurybox.store.labels import LabelRecord
+from jurybox.store.outlines import Outline
+from jurybox.workflow.correction import Corrected, correct
+from jurybox.workflow.project import Project
+from jurybox.workflow.reviews import Review, find_reviews
+from jurybox.workflow.sample import Sample, find_sample
+from jurybox.workflow.tally import Tally
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One run on one rubric, with the labels that hold for it."""
+
+    tally: Tally
+    reviews: dict[int, Review]
+    sample: Sample
+
+    @cached_property
+    def scores(self) -> dict[int, float | None]:
+        """The measured rows' labels, from 0 to 1. None is `cannot judge`."""
+        votes = {position: self.reviews[position].measured for position in self.sample.measured}
+        return {position: vote.score if vote else None for position, vote in votes.items()}
+
+    @cached_property
+    def corrected(self) -> Corrected | None:
+        return correct(self.tally, self.tally.outline.sets[MAIN_SET], self.scores) if self.scores else None
+
+
+class Measurer:
+    """Holds one reading of the labels, and each run that has been needed."""
+
+    def __init__(self, project: Project, record: LabelRecord) -> None:
+        self.project = project
+        self.record = record
+        self._outlines: dict[int, Outline] = {}
+
+    def outline(self, number: int) -> Outline:
+        if number not in self._outlines:
+            self._outlines[number] = self.project.outlines.load(self.project.runs.get(number))
+        return self._outlines[number]
+
+    def labelled(self, number: int, rubric: Rubric) -> Labelled:
+        outline = self.outline(number)
+        reviews = find_reviews(outline, rubric, self.record.labels)
+        sample = find_sample(outline, rubric.name, reviews, self.record, self.outline)
+        return Labelled(Tally(outline, rubric, outline.run.pins.judges.get(rubric.name, {})), reviews, sample)
+
+    def labelled_before(self, number: int, rubric: Rubric) -> Iterator[Labelled]:
+        """The earlier runs in which the rubric's sample was labelled, the latest first."""
+        question = (rubric.name, rubric.version, "sample")
+        given_in = {
+            each.run for each in self.record.labels if (each.rubric, each.rubric_version, each.origin) == question
+        }
+        return (self.labelled(earlier, rubric) for earlier in sorted(given_in, reverse=True) if earlier < number)

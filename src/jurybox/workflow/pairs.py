@@ -1,0 +1,47 @@
+"""Judges' scores beside reviewers' labels, for the alignment report."""
+
+from dataclasses import dataclass
+
+from jurybox.store.runs import Run
+from jurybox.workflow.project import Project
+from jurybox.workflow.results import load_results
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The rows of one rubric's random sample. Scores are from 0 to 1."""
+
+    run: int
+    rubric: str
+    threshold: float
+    labels: list[float]
+    scores: dict[str, list[float | None]]
+    groups: list[str]
+    examples: list[dict[str, str]]
+
+
+def labelled_pairs(project: Project, run: Run, rubric: str | None = None) -> list[Pairs]:
+    results, pairs = load_results(project, run), []
+    for each in [results.of(rubric)] if rubric else results.rubrics:
+        votes = {position: each.review(position).measured for position in each.labelled.sample.measured}
+        labels = {position: vote.score for position, vote in votes.items() if vote and vote.passes is not None}
+        rows = [each.row(position, slot) for position, slot in results.slots(labels)]
+        pairs.append(
+            Pairs(
+                run.number,
+                each.rubric.name,
+                each.rubric.score(each.rubric.lowest_pass) if each.rubric.scale else 0.5,
+                list(labels.values()),
+                {name: [row.score_by(name) for row in rows] for name in each.tally.versions},
+                [results.outline.entries[position].cluster for position in labels],
+                [
+                    {
+                        "case": slot.case.id,
+                        "input": slot.case.input,
+                        "output": slot.answer.output if slot.answer else "",
+                    }
+                    for slot in (row.slot for row in rows)
+                ],
+            )
+        )
+    return pairs

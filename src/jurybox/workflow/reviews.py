@@ -1,0 +1,119 @@
+"""Which labels hold for which of a run's answers, and what they add up to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from jurybox.judges.jury import Vote, vote
+from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
+from jurybox.store.labels import Label
+from jurybox.store.outlines import Outline, Subject
+from jurybox.text import fold
+
+
+def sources_shown(rubric: Rubric, evidence: str | None, context: str | None) -> str | None:
+    """Of an answer's two hashes, the one for what a reviewer of this rubric is shown beside it."""
+    return evidence if rubric.checks_claims else None if rubric.preset else context
+
+
+@dataclass(frozen=True)
+class Review:
+    """The labels on one answer and rubric, oldest first."""
+
+    rubric: Rubric
+    labels: list[Label]
+    outdated: list[Label]
+    """Given under other criteria, or with other sources. They count for nothing until they are given again."""
+
+    @cached_property
+    def latest(self) -> list[Label]:
+        """Each reviewer's."""
+        return _last_by_reviewer(self.labels)
+
+    @cached_property
+    def sampled(self) -> list[Label]:
+        """Each reviewer's last blind sample label, or else their last assisted one."""
+        return _last_by_reviewer(
+            sorted((each for each in self.labels if each.origin == "sample"), key=lambda each: each.blind)
+        )
+
+    @cached_property
+    def decision(self) -> Vote | None:
+        """What stands for this row: the reviewers' majority. An override breaks a tie."""
+        together = self._vote(self.latest)
+        if together and together.passes is None:
+            return self._vote([each for each in self.latest if each.origin == "picked"]) or together
+        return together
+
+    @cached_property
+    def measured(self) -> Vote | None:
+        """What scores and trust rest on. None with `sampled` labels means that nobody could judge the answer."""
+        return self._vote(self.sampled)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return outcomes_of(self.latest)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.decision.outcome if self.decision else CANNOT_JUDGE if self.labels else None
+
+    def by(self, reviewer: str) -> Label | None:
+        return next((each for each in self.latest if fold(each.reviewer) == fold(reviewer)), None)
+
+    def _vote(self, labels: Sequence[Label]) -> Vote | None:
+        return vote(self.rubric, outcomes_of(labels))
+
+
+def outcomes_of(labels: Sequence[Label]) -> list[Outcome]:
+    return [each.value for each in labels if each.value is not None and each.value != CANNOT_JUDGE]
+
+
+def find_reviews(outline: Outline, rubric: Rubric, labels: Iterable[Label]) -> dict[int, Review]:
+    """By position."""
+    by_subject: dict[Subject, dict[str, list[Label]]] = defaultdict(lambda: defaultdict(list))
+    for label in labels:
+        if label.rubric == rubric.name:
+            by_subject[label.subject][label.key].append(label)
+    version, reviews = rubric.version, {}
+    for subject, by_key in by_subject.items():
+        for position in outline.subjects.get(subject, []):
+            entry = outline.entries[position]
+            shown = sources_shown(rubric, entry.evidence, entry.context)
+            holding: list[Label] = []
+            outdated: list[Label] = []
+            # Labels follow a case to its new id. Twin cases, which a run has both of, each keep their own.
+            keys = (
+                [entry.key]
+                if entry.key in by_key
+                else [key for key in by_key if not _has_twin(outline, key, entry.set_name, subject)]
+            )
+            for label in _standing(
+                sorted((each for key in keys for each in by_key[key]), key=lambda each: each.created_at)
+            ):
+                same = label.rubric_version == version and (None in (shown, label.evidence) or shown == label.evidence)
+                (holding if same else outdated).append(label)
+            if holding or outdated:
+                reviews[position] = Review(rubric, holding, outdated)
+    return reviews
+
+
+def _has_twin(outline: Outline, key: str, set_name: str, subject: Subject) -> bool:
+    position = outline.places.get((set_name, key, 1))
+    return position is not None and outline.entries[position].case_version == subject[0]
+
+
+def _standing(labels: Sequence[Label]) -> list[Label]:
+    """Without those that their reviewer has taken back."""
+    kept: list[Label] = []
+    for label in labels:
+        if label.value is None:
+            kept = [each for each in kept if fold(each.reviewer) != fold(label.reviewer)]
+        else:
+            kept.append(label)
+    return kept
+
+
+def _last_by_reviewer(labels: Iterable[Label]) -> list[Label]:
+    return list({fold(label.reviewer): label for label in labels}.values())
