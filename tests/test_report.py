@@ -48,9 +48,10 @@ def test_users_text_stays_text_in_the_terminal(project, serve):
 
 
 def test_the_demo_finds_its_faults_and_mending_them_raises_the_score(project, monkeypatch):
-    assert "Accuracy: The judges pass" in project("demo").out
+    shown = project("demo").out
+    assert "Accuracy: The judges pass" in shown and "model-labelled copy, whose labeller would pass about 7" in shown
     demo = Project(project.folder / "jurybox-demo")
-    assert (demo.folder / "report.html").exists()
+    assert (demo.folder / "report.html").exists() and (demo.folder / "sample.xlsx").exists()
     monkeypatch.chdir(demo.folder)
     rows = demo.rows()
     faulty = {row["case"] for row in rows if row["case"] in OUTDATED or row["tags"]["topic"] == "not covered"}
@@ -61,6 +62,7 @@ def test_the_demo_finds_its_faults_and_mending_them_raises_the_score(project, mo
     shutil.rmtree(demo.folder / "outdated")
     demo.write("app.py", (demo.folder / "app.py").read_text("utf-8").replace("UNSURE = True", "UNSURE = False"))
     assert demo.run()["rubrics"]["accuracy"]["jury_score"] > 0.9
+    assert "not that of case" in demo.error("label", "sample-model-labelled.csv")
 
 
 def test_the_demo_leaves_another_folder_alone(project):

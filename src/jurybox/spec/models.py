@@ -71,7 +71,7 @@ class JudgeSettings(ModelSettings):
     prompt: str | dict[str, str] | None = None
     """Guidance in place of the standard one: for every rubric, or by the rubric's name."""
     rubrics: Names | None = None
-    votes: bool | Names = True
+    votes: bool | Names = Field(True, union_mode="left_to_right")
     """False keeps it off every jury, and a list keeps it on those rubrics' juries only."""
 
     @model_validator(mode="after")

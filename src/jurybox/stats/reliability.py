@@ -1,9 +1,9 @@
 """How well a judge's verdicts match reviewers' labels, and whether that is enough to trust it."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from math import ceil
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from jurybox.text import fold
 Status = Literal["trusted", "unproven", "rejected"]
 LEAST_OF_EACH = 3
 """Passing labels, and failing labels, that trust needs."""
-_DRAWS = 20_000
+_DRAWS, _ROUGH_DRAWS = 20_000, 2_000
 _MOST_LABELS = 2_000
 _PASSING = {"1", "true", "yes", "pass", "passed", "good", "correct", "accurate", "empathetic", "concise"}
 _FAILING = {"0", "false", "no", "fail", "failed", "bad", "incorrect", "inaccurate", "not empathetic", "verbose"}
@@ -95,26 +95,27 @@ def measure(
     points = {name: float(value) for name, value in _figures(np.array(counts, float)).items() if not np.isnan(value)}
     if not knows_passing:
         points = {name: points[name] for name in ("f1", "kappa") if name in points}
-    bounds = _posterior(tuple(weighed))
+    bounds = _posterior(tuple(weighed), _DRAWS)
     intervals = {name: (min(bounds[name][0], at), max(bounds[name][3], at)) for name, at in points.items()}
     to_settle = _labels_to_settle(weighed, fewest, trust, len(cells)) if status == "unproven" else None
     f1, precision, recall, kappa = map(points.get, ("f1", "precision", "recall", "kappa"))
     return Reliability(status, f1, precision, recall, kappa, len(cells), counts, intervals, to_settle)
 
 
-def _status(counts: Floats, fewest: float, trust: float) -> Status:
+def _status(counts: Floats, fewest: float, trust: float, draws: int = _DRAWS) -> Status:
     if not counts.any():
         return "unproven"
-    _, low, high, _ = _posterior(tuple(counts))["f1"]
+    _, low, high, _ = _posterior(tuple(counts), draws)["f1"]
     return "rejected" if high < trust else "trusted" if low >= trust and fewest >= LEAST_OF_EACH else "unproven"
 
 
 def _labels_to_settle(counts: Floats, fewest: int, trust: float, labels: int) -> int | None:
-    more = labels
-    while fewest and (more := 5 * ceil(more * 1.2 / 5)) <= _MOST_LABELS:
-        if _status(counts * more / labels, fewest * more / labels, trust) != "unproven":
-            return more
-    return None
+    def settles(more: int) -> bool:
+        return _status(counts * more / labels, fewest * more / labels, trust, _ROUGH_DRAWS) != "unproven"
+
+    sizes = range(5 * (labels // 5 + 1), _MOST_LABELS, 5) if fewest else range(0)
+    first = bisect_left(sizes, True, key=settles)
+    return sizes[first] if first < len(sizes) else None
 
 
 def _figures(cells: Floats) -> dict[str, Floats]:
@@ -129,9 +130,9 @@ def _figures(cells: Floats) -> dict[str, Floats]:
 
 
 @lru_cache(10_000)
-def _posterior(counts: tuple[float, ...]) -> dict[str, list[float]]:
+def _posterior(counts: tuple[float, ...], size: int) -> dict[str, list[float]]:
     """Each figure's 2.5%, 10%, 90% and 97.5% points. The seed is fixed, so the same labels give the same status."""
-    draws = np.random.default_rng(0).dirichlet(np.array(counts) + 0.5, _DRAWS).T
+    draws = np.random.default_rng(0).dirichlet(np.array(counts) + 0.5, size).T
     return {name: np.quantile(each, [0.025, 0.1, 0.9, 0.975]).tolist() for name, each in _figures(draws).items()}
 
 
