@@ -7,6 +7,7 @@ from jurybox.alignment.sections import Study
 from jurybox.alignment.studies import study_judges
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.store.runs import Run
+from jurybox.text import count
 from jurybox.workflow.pairs import Pairs, labelled_pairs
 from jurybox.workflow.project import Project
 
@@ -32,12 +33,18 @@ def study_run(
             for pairs in rubrics
         )
         rubrics = [pairs for pairs in chosen if pairs.scores]
-    if not any(pairs.labels for pairs in rubrics):
-        raise JuryboxError(
-            f"Run {run.number} has no labels from a random sample for {', '.join(pairs.rubric for pairs in rubrics)}. "
-            "Write a sheet with `jurybox sample sheet.xlsx --size 50`, fill it in, then: jurybox label sheet.xlsx"
-        )
+    if all(label is None for pairs in rubrics for label in pairs.labels):
+        names = ", ".join(pairs.rubric for pairs in rubrics)
+        raise JuryboxError(f"Run {run.number} has no usable labels from a random sample for {names}. {_next(rubrics)}")
     return {pairs.rubric: _study(pairs, thresholds or [round(pairs.threshold, _DIGITS)]) for pairs in rubrics}
+
+
+def _next(rubrics: Sequence[Pairs]) -> str:
+    if earlier := max(pairs.labelled_before or 0 for pairs in rubrics):
+        return f"Label its sample, or see the last labelled run: jurybox align --run {earlier}"
+    if any(pairs.held_back for pairs in rubrics):
+        return "Gaps in the sample hold its labels back. To fill them: jurybox sample gaps.xlsx --missing"
+    return "Write a sheet with `jurybox sample sheet.xlsx --size 50`, fill it in, then: jurybox label sheet.xlsx"
 
 
 def _study(pairs: Pairs, thresholds: Sequence[float]) -> Study:
@@ -45,6 +52,14 @@ def _study(pairs: Pairs, thresholds: Sequence[float]) -> Study:
         "Only the random sample's labels are used. Figures are on a scale of 0 to 1, "
         f"and a score or label passes from {thresholds[0]:g}."
     )
+    notes = [read if pairs.labels else "The random sample has no labels to use for this rubric yet."]
+    if pairs.held_back:
+        notes.append(
+            f"Gaps in the sample hold back {count(pairs.held_back, 'label')}. "
+            "To fill them: jurybox sample gaps.xlsx --missing"
+        )
+    if None in pairs.labels:
+        notes.append("An answer on which reviewers tied, or that they could not judge, counts as having no label.")
     return study_judges(
         f"Alignment on {pairs.rubric}, run {pairs.run}",
         _rounded(pairs.labels),
@@ -52,7 +67,7 @@ def _study(pairs: Pairs, thresholds: Sequence[float]) -> Study:
         thresholds=thresholds,
         groups=pairs.groups,
         examples=pairs.examples,
-        notes=[read if pairs.labels else "The random sample has no labels for this rubric yet."],
+        notes=notes,
     )
 
 

@@ -9,10 +9,12 @@ from jurybox.alignment.sections import Study
 from jurybox.alignment.studies import study_judges
 from jurybox.errors import JuryboxError
 from jurybox.files.tables import Table, column_key, read_table
-from jurybox.text import as_text, count, shorten
+from jurybox.text import as_text, count, fold, shorten
 
 _BAD_CELLS_SHOWN = 10
 _PLACE = "where"
+_FOOTERS = {"average", "avg", "mean", "median", "overall", "total", "grand total"}
+_PROSE_WITHIN = 100
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def study_table(path: Path, columns: Columns, thresholds: Sequence[float] = (), 
             raise JuryboxError(f"{table.name} has no row with both `{judge.name}` and `{human.name}` filled in.")
     thresholds = [*([] if pass_mark is None else [_mark(pass_mark, human.scale)]), *thresholds] or [0.5]
     notes = [note for column in (human, *judges) for note in column.notes] + [_passing(thresholds[0], human)]
+    notes += _footer(table)
     groups = _cells(table, columns.group) if columns.group else None
     if groups is None:
         notes.append("Rows are taken as independent. If some share a source or question, name it: --group COLUMN")
@@ -136,9 +139,20 @@ def _passing(threshold: float, human: _Column) -> str:
     return f"Figures are on a scale of 0 to 1. A score or label passes from {threshold:g}{meaning}."
 
 
+def _footer(table: Table) -> list[str]:
+    """A sheet's closing row of averages is on the scale, so nothing else would give it away."""
+    last = table.rows[-1]
+    for key, cell in last.cells.items():
+        if fold(as_text(cell)).rstrip(":") in _FOOTERS and sum(row.cells.get(key) == cell for row in table.rows) == 1:
+            return [f"Check {last.place}: it says `{cell}`, and is read like any other. If it is a summary, remove it."]
+    return []
+
+
 def _examples(table: Table, scored: set[str]) -> list[dict[str, str]]:
-    """The other columns, after the row's place in the file."""
-    names = {key: f"example_{name}" if name == _PLACE else name for key, name in table.columns.items()}
+    """The other columns, after the row's place in the file. Sentences explain a miss, so they come before ids."""
+    prose = {key for row in table.rows[:_PROSE_WITHIN] for key, cell in row.cells.items() if " " in as_text(cell)}
+    columns = sorted(table.columns.items(), key=lambda column: column[0] not in prose)
+    names = {key: f"example_{name}" if name == _PLACE else name for key, name in columns}
     return [
         {_PLACE: row.place} | {name: as_text(row.cells.get(key)) for key, name in names.items() if key not in scored}
         for row in table.rows

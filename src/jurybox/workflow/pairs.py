@@ -14,17 +14,22 @@ class Pairs:
     run: int
     rubric: str
     threshold: float
-    labels: list[float]
+    labels: list[float | None]
+    """None where reviewers tied, or could not judge."""
     scores: dict[str, list[float | None]]
     groups: list[str]
     examples: list[dict[str, str]]
+    held_back: int
+    """Labels that come after a gap in the sample."""
+    labelled_before: int | None
+    """The last earlier run whose sample has labels."""
 
 
 def labelled_pairs(project: Project, run: Run, rubric: str | None = None) -> list[Pairs]:
     results, pairs = load_results(project, run), []
     for each in [results.of(rubric)] if rubric else results.rubrics:
         votes = {position: each.review(position).measured for position in each.labelled.sample.measured}
-        labels = {position: vote.score for position, vote in votes.items() if vote and vote.passes is not None}
+        labels = {at: vote.score if vote and vote.passes is not None else None for at, vote in votes.items()}
         rows = [each.row(position, slot) for position, slot in results.slots(labels)]
         pairs.append(
             Pairs(
@@ -42,6 +47,8 @@ def labelled_pairs(project: Project, run: Run, rubric: str | None = None) -> lis
                     }
                     for slot in (row.slot for row in rows)
                 ],
+                len(each.labelled.sample.held_back),
+                next((past.tally.outline.run.number for past in each.earlier if past.sample.measured), None),
             )
         )
     return pairs
