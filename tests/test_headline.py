@@ -199,3 +199,52 @@ def test_changed_criteria_set_labels_aside_and_ask_again(project, judge):
     figures = project.spec(rubrics=[{**TONE, "criteria": "Is it warm?"}]).run()["rubrics"]["tone"]
     assert (figures["estimate"], figures["baseline"], figures["sample"]["outdated"]) == (None, None, 20)
     assert "Does it still hold?" in sample_rows(project, 20)[0]["earlier label for tone"]
+
+
+@pytest.mark.parametrize("reviewer", ["A", "B"])
+def test_a_second_look_at_the_samples_failures_changes_no_score(project, judge, reviewer):
+    rows = sample_rows(project, 50)
+    before = label(project, rows, "--reviewer", "A")
+    failures = [row for row in rows if tone_of(row) == "rude"]
+    after = label(project, failures, "--reviewer", reviewer, by=lambda row: "polite")
+    assert (after["estimate"], after["judges"]) == (before["estimate"], before["judges"])
+    assert {row["human"] for row in project.rows() if row["human"]} == {"polite"}
+
+
+def test_a_new_judge_earns_no_trust_on_the_answers_that_stayed_the_same(project, judge, serve):
+    label(project, sample_rows(project, 100))
+    # Only the answers that the judge gets wrong are reworded.
+    changed = [case | {"output": case["output"] + " Again."} if n % 10 == 2 else case for n, case in enumerate(CASES)]
+    first_change = [row["case"][-1] for row in sample_rows(project, 100)].index("2")
+    figures = judged(project, judge, changed, judges={"new": serve(word_judge).as_judge()})["rubrics"]["tone"]
+    assert figures["judges"]["new"]["labels"] == first_change < 50
+
+
+def test_part_of_an_earlier_sample_does_not_hide_the_change_since(project, judge):
+    rows = sample_rows(project, 50)
+    first, kept = label(project, rows), {row["case"] for row in rows[:12]}
+    second = project.cases(case if case["id"] in kept else case | {"output": "bad"} for case in CASES).run()
+    assert second["rubrics"]["tone"]["baseline"]["estimate"] == first["estimate"]
+    assert "the judges prefer that run" in project("results").out
+
+
+def test_the_change_allows_for_answers_that_now_fail(project, judge):
+    label(project, sample_rows(project, 50))
+    fixed = [case | {"output": "" if n % 10 > 5 else f"Now good {n}"} for n, case in enumerate(CASES)]
+    change = project.cases(fixed).run(status=3)["rubrics"]["tone"]["baseline"]["change"]
+    assert (change["value"], change["paired"], change["unpaired"]) == (pytest.approx(1 / 3), 60, 40)
+    assert change["low"] < -0.2
+
+
+def test_new_ids_neither_double_the_evidence_nor_lose_labels(project, judge):
+    label(project, sample_rows(project, 100))
+    project.cases(case | {"id": f"x{case['id']}"} for case in CASES).run()
+    figures = label(project, [{"case": "x0"}], "--picked", by=lambda row: "polite")
+    assert figures["estimate"]["labels"] == figures["judges"]["j"]["labels"] == 100
+    assert figures["estimate"]["value"] == pytest.approx(0.7)
+
+
+def test_the_margin_never_asks_for_more_labels_than_there_are_cases(project, serve):
+    cases = [answer(n, rude=n % 2 == 0, flagged=False) | {"repeat": r} for n in range(40) for r in (1, 2, 3)]
+    judged(project, serve(word_judge), cases, margin=0.155)
+    assert label(project, sample_rows(project, 20))["estimate"]["more_labels"] in (None, *range(21))

@@ -8,7 +8,7 @@ import jurybox
 from jurybox.stats.alpha import krippendorff_alpha
 
 
-def trusted_share(sensitivity, specificity, rate, size, times=100):
+def trusted_share(sensitivity, specificity, rate, size, times=500):
     random = np.random.default_rng(0)
     labels = random.random((times, size)) < rate
     verdicts = random.random((times, size)) < np.where(labels, sensitivity, 1 - specificity)
@@ -69,3 +69,11 @@ def test_alpha_matches_the_worked_example_of_krippendorff_2011():
     values = [list(map(int, unit)) for unit in units]
     assert krippendorff_alpha(values, ratings=False) == pytest.approx(0.743, abs=5e-4)
     assert krippendorff_alpha(values, ratings=True) == pytest.approx(0.849, abs=5e-4)
+
+
+def test_copies_within_groups_add_no_evidence():
+    verdicts, labels = [True] * 5 + [False] * 4 + [True], [True] * 6 + [False] * 4
+    alone = jurybox.reliability(verdicts, labels)
+    grouped = jurybox.reliability(verdicts * 10, labels * 10, groups=list(range(10)) * 10)
+    assert (grouped.status, grouped.intervals) == ("unproven", alone.intervals)
+    assert jurybox.reliability(verdicts * 10, labels * 10).status == "trusted"

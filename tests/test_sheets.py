@@ -134,3 +134,59 @@ def test_an_export_read_back_changes_nothing(project, judge, name):
 def test_labels_work_on_postgresql(postgres, project, judge):
     assert label(project, sample_rows(project, 30))["estimate"]["value"] == pytest.approx(2 / 3)
     assert project.run()["rubrics"]["tone"]["judges"]["j"]["status"] == "trusted"
+
+
+def test_a_disagreement_sheet_cannot_be_declared_random(project, judge):
+    label(project, sample_rows(project, 30), by=lambda row: "polite")
+    project("disagreements", "d.csv")
+    name = write_sheet(project, [{**row, "human": "rude"} for row in project.sheet("d.csv")])
+    assert "no random set" in project.error("label", name, "--random")
+    assert "--random" not in project("label", name).out
+
+
+def test_blanks_in_a_random_set_are_gaps_unless_the_file_is_the_table_of_cases(project, judge):
+    sample_rows(project, 30)
+    rows = [{"case": case["id"], "tone": tone_of(case) if n < 12 else ""} for n, case in enumerate(CASES)]
+    skipped = project("label", write_sheet(project, rows[:-1]), "--random")
+    assert "Taken as skipped: 17" in skipped.out
+    assert project.results()["rubrics"]["tone"]["sample"]["held_back"] > 5
+    assert "outside the set: 18" in project("label", write_sheet(project, rows), "--random").out
+    assert project.results()["rubrics"]["tone"]["estimate"]["labels"] == 12
+
+
+@pytest.mark.parametrize(
+    ("output", "cell", "fits"),
+    [("17", "42", False), ("Closes at 5pm", "9", False), ("1.50", "1,5", True), ("3 March", "03-Mar", True)],
+)
+def test_a_short_answer_may_be_rewritten_but_not_replaced(project, serve, output, cell, fits):
+    judged(project, serve(word_judge), [{"id": "a", "input": "When?", "output": output}])
+    project("label", write_sheet(project, [{"case": "a", "output": cell, "tone": "rude"}]), status=0 if fits else 2)
+    assert labelled(project) == ({"a": "rude"} if fits else {})
+
+
+@pytest.mark.parametrize("change", [{"reviewer": "B"}, {"tone": "", "note": "Hm"}, {"tone": None, "Tone (B)": "rude"}])
+def test_no_unread_work_is_written_over(project, judge, change):
+    rows = [{**row, "tone": tone_of(row)} for row in sample_rows(project, 10)]
+    label(project, rows, "--reviewer", "A")
+    name = write_sheet(
+        project, [{key: cell for key, cell in (row | change).items() if cell is not None} for row in rows]
+    )
+    before = (project.folder / name).read_bytes()
+    assert "another name" in project.error("sample", name)
+    assert (project.folder / name).read_bytes() == before
+
+
+def test_a_correction_in_assisted_review_decides_its_row(project, judge):
+    label(project, sample_rows(project, 1), by=lambda row: "polite")
+    rows = sample_rows(project.spec(review="assisted"), 1)
+    for value in "rude", "polite":
+        label(project, rows, by=lambda row, value=value: value)
+        assert list(labelled(project).values()) == [value]
+
+
+def test_an_override_decides_its_row_against_a_majority(project, judge):
+    rows = sample_rows(project, 1)
+    for reviewer in "AB":
+        label(project, rows, "--reviewer", reviewer, by=lambda row: "polite")
+    label(project, rows, "--picked", "--reviewer", "C", by=lambda row: "rude")
+    assert list(labelled(project).values()) == ["rude"]

@@ -79,11 +79,11 @@ def label(
         summary = summarise(results)
     if as_json:
         return say_json({**summary, "labels": read})
-    _show_import(read, declared=random or picked)
+    _show_import(read)
     return show_scores(results, summary)
 
 
-def _show_import(read: dict[str, Any], declared: bool) -> None:
+def _show_import(read: dict[str, Any]) -> None:
     kinds = ", ".join(f"{read[kind]:,} {kind}" for kind in ("new", "changed", "unchanged") if read[kind])
     who = f", from {', '.join(read['reviewers'])}" if read["reviewers"] else ""
     say(
@@ -95,10 +95,22 @@ def _show_import(read: dict[str, Any], declared: bool) -> None:
             "A changed label replaces that reviewer's earlier one. For another person's, give --reviewer NAME.",
             "yellow",
         )
-    if read["picked"] and not declared:
+    if read["picked"] and read["could_be_random"]:
         say(
             f"{read['picked']:,} were not taken as part of the random sample, so they decide their own rows only. "
-            "If they are a random or complete set, read them again with --random.",
+            "To correct the sample, edit its whole sheet. If these are a random or complete set, add --random.",
+            "yellow",
+        )
+    if read["blanks_skipped"]:
+        say(
+            f"Taken as skipped: {count(read['blanks_skipped'], 'blank cell')}. Fill them in, or write `cannot judge`. "
+            "If those rows were never part of the set, delete them and read the file again.",
+            "yellow",
+        )
+    if read["blanks_outside"]:
+        say(
+            f"Taken as outside the set: {count(read['blanks_outside'], 'blank cell')}. "
+            "If any was skipped for being hard, the score is biased: write `cannot judge` there.",
             "yellow",
         )
     if read["unanswered"]:

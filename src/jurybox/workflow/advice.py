@@ -53,6 +53,8 @@ def estimate_lines(rubric: Rubric, figures: Figures, cases: int) -> list[str]:
 
 def _margin(rubric: Rubric, estimate: Figures, cases: int) -> list[str]:
     margin, more = margin_text(rubric, estimate["margin"]), estimate["more_labels"]
+    if more is None and (estimate["unanswered"] or estimate["cannot_judge"]):
+        return [f"Labels alone cannot reach a margin of {margin}, while rows have no answer or cannot be judged."]
     if more is None:
         return [f"A margin of {margin} needs more cases: labelling all {cases:,} would not reach it."]
     return [f"A margin of {margin} needs about {more:,} more." if more else f"It is within the margin of {margin}."]

@@ -16,6 +16,8 @@ class Change:
     interval: Interval
     paired: int
     """Cases with a verdict in both runs."""
+    unpaired: int
+    """Cases of both runs with a verdict in one only. The interval allows for their best and their worst."""
 
 
 def judged_change(before: Tally, after: Tally, voters: Sequence[str]) -> Change | None:
@@ -23,19 +25,27 @@ def judged_change(before: Tally, after: Tally, voters: Sequence[str]) -> Change 
     shared = [name for name in voters if after.versions[name] in before.outline.verdicts]
     earlier = Tally(before.outline, after.rubric, after.versions)
     old, new = _case_scores(earlier, shared), _case_scores(after, shared)
-    paired = [case for case in new if case in old]
-    if not paired:
+    cases = [case for case in new if case in old]
+    was, now = (np.array([scores[case][0] for case in cases]) for scores in (old, new))
+    paired, either = ~np.isnan(now - was), ~(np.isnan(now) & np.isnan(was))
+    if not paired.any():
         return None
-    differences = np.array([new[case][0] - old[case][0] for case in paired])
-    return Change(paired_change(differences, cluster_codes(new[case][1] for case in paired)), len(paired))
+    codes = cluster_codes(new[case][1] for case in cases)
+    known = paired_change((now - was)[paired], codes[paired])
+    worst, best = (
+        paired_change((np.nan_to_num(now, nan=fill) - np.nan_to_num(was, nan=1 - fill))[either], codes[either])
+        for fill in (0, 1)
+    )
+    interval = Interval(known.value, min(known.low, worst.low), max(known.high, best.high))
+    return Change(interval, int(paired.sum()), int((either & ~paired).sum()))
 
 
 def _case_scores(tally: Tally, voters: Sequence[str]) -> dict[tuple[str, str], tuple[float, str]]:
-    """Each main case's mean vote over its repeats, and its cluster."""
-    scores, clusters, votes = defaultdict(list), {}, tally.votes(voters)
+    """Each main case's mean vote over its repeats, or NaN, and its cluster."""
+    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
+    clusters, votes = {}, tally.votes(voters)
     for position in tally.outline.sets[MAIN_SET]:
-        if vote := votes[position]:
-            entry = tally.outline.entries[position]
-            scores[entry.key, entry.case_version].append(vote.score)
-            clusters[entry.key, entry.case_version] = entry.cluster
-    return {case: (sum(each) / len(each), clusters[case]) for case, each in scores.items()}
+        entry, vote = tally.outline.entries[position], votes[position]
+        scores[entry.key, entry.case_version] += [vote.score] if vote else []
+        clusters[entry.key, entry.case_version] = entry.cluster
+    return {case: (sum(each) / len(each) if each else np.nan, clusters[case]) for case, each in scores.items()}

@@ -19,6 +19,8 @@ class Corrected:
     fit: Fit
     cannot_judge: int
     unanswered: int
+    cases: int
+    """With an answer. The sample takes one answer of each, however many repeats there are."""
 
     @property
     def labels(self) -> int:
@@ -29,7 +31,8 @@ class Corrected:
         own = self.fit.estimate()
         # More labels do not narrow what missing answers and `cannot judge` have widened.
         widening = max(0.0, (self.interval.high - self.interval.low) - (own.high - own.low)) / 2
-        return self.fit.labels_for(margin - widening)
+        needed = self.fit.labels_for(margin - widening)
+        return needed if needed is not None and needed <= max(self.cases - self.cannot_judge, self.labels) else None
 
 
 def correct(tally: Tally, positions: Sequence[int], labels: Mapping[int, float | None]) -> Corrected | None:
@@ -55,4 +58,5 @@ def correct(tally: Tally, positions: Sequence[int], labels: Mapping[int, float |
     interval = with_unknown_share(
         Interval(estimate.value, low, high), unanswered / len(rows), equal_clusters(tally.clusters[rows])
     )
-    return Corrected(interval, known, int(unjudged.sum()), unanswered)
+    cases = sum(tally.outline.entries[position].repeat == 1 for position in answered.tolist())
+    return Corrected(interval, known, int(unjudged.sum()), unanswered, cases)

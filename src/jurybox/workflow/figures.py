@@ -121,7 +121,7 @@ def _baseline(results: RubricResults, margin: float) -> Figures | None:
         "run": str(run.number),
         "started": run.created_at.isoformat(timespec="seconds"),
         "estimate": estimate_figures(results.baseline.corrected, margin),
-        "change": change and {**change.interval._asdict(), "paired": change.paired},
+        "change": change and {**change.interval._asdict(), "paired": change.paired, "unpaired": change.unpaired},
     }
 
 

@@ -50,6 +50,8 @@ class LabelFile:
     """It is a sample sheet that shows the verdicts."""
     has_verdicts: bool
     """It is an export, or a list of disagreements."""
+    disputed: bool
+    """It is a list of disagreements."""
     unknown_columns: list[str]
     """Not read, though close to a rubric's name."""
 
@@ -81,7 +83,8 @@ def read_label_file(path: Path, rubrics: Sequence[str]) -> LabelFile:
         raise JuryboxError(f"{table.name}, {nameless.place} has no reviewer, and other rows name several. Fill it in.")
     assisted = any(column_key(VERDICTS + name) in table.columns for name in rubrics)
     near = [table.columns[key] for key in table.columns if key not in keys and get_close_matches(key, keys, cutoff=0.8)]
-    return LabelFile(table.name, lines, assisted, "verdict" in table.columns, near)
+    has_verdicts = "verdict" in table.columns
+    return LabelFile(table.name, lines, assisted, has_verdicts, has_verdicts and "criteria" in table.columns, near)
 
 
 def _lines(table: Table, row: Row, columns: dict[str, str], rubrics: dict[str, str], reviewer: str) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""Take labels in. What matters most here is their origin: only random labels may measure."""
+"""Take in a file of labels: all of them, or none."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jurybox.errors import JuryboxError
-from jurybox.files.tables import NoHeader
 from jurybox.judges.jury import TIE
-from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Outcome
 from jurybox.store.labels import Label, Origin, RandomSet
 from jurybox.store.runs import Run
 from jurybox.text import count, fold
 from jurybox.workflow.label_files import LabelFile, Line, as_number, read_label_file, read_outcome
 from jurybox.workflow.matching import Matcher, is_copy
+from jurybox.workflow.origins import Origins, of_random_set, of_sheet
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import Results, RubricResults, load_results
 from jurybox.workflow.reviews import sources_shown
@@ -23,6 +22,7 @@ from jurybox.workflow.sheets import instructions
 
 Declared = Literal["random", "picked"] | None
 _PROBLEMS_SHOWN = 20
+_COUNTED = ("new", "changed", "unchanged", "sample", "picked", "unanswered", "blanks_skipped", "blanks_outside")
 
 
 @dataclass(frozen=True)
@@ -91,21 +91,25 @@ def _labels_in(
         raise JuryboxError(
             f"{file.name} has no labels: its rubrics' columns are blank. Fill them in, save, and try again."
         )
+    if declared == "random" and file.disputed:
+        raise JuryboxError(f"{file.name} lists disagreements, which are no random set. Leave out --random.")
     labels, random_sets, counts = [], [], Counter[str]()
     for batch in batches:
         rubric, entries = batch.rubric, batch.results.outline.entries
         filled = [each for each in batch.given if each.value is not None and entries[each.position].answer]
         counts["unanswered"] += sum(each.value is not None for each in batch.given) - len(filled)
-        sampled, random_set = _origins(batch, filled, file, declared)
-        random_sets += [random_set] if random_set else []
+        origins = _origins(batch, filled, file, declared) if filled else Origins(set())
+        random_sets += [origins.declared] if origins.declared else []
+        counts.update(blanks_skipped=origins.blanks_skipped, blanks_outside=origins.blanks_outside)
         for each in filled:
-            origin: Origin = "sample" if each.position in sampled else "picked"
+            origin: Origin = "sample" if each.position in origins.sampled else "picked"
             blind = not (file.assisted or file.has_verdicts or declared == "picked")
             label = new_label(
                 rubric, each.position, each.line.reviewer or reviewer, each.value, origin, blind, each.line.note
             )
             kind = _novelty(label, each, rubric, file)
-            counts.update([kind, origin])
+            stays_sampled = kind == "unchanged" and rubric.review(each.position).sampled
+            counts.update([kind, "sample" if stays_sampled else origin])
             labels += [label] if kind != "unchanged" else []
     return (
         labels,
@@ -113,7 +117,8 @@ def _labels_in(
         {
             "file": str(path),
             "run": str(max(batch.results.run.number for batch in batches)),
-            **{name: counts[name] for name in ("new", "changed", "unchanged", "sample", "picked", "unanswered")},
+            **{name: counts[name] for name in _COUNTED},
+            "could_be_random": not (declared or file.disputed),
             "reviewers": list(dict.fromkeys(label.reviewer for label in labels)),
             "unread_columns": file.unknown_columns,
         },
@@ -125,20 +130,25 @@ def check_no_unread_labels(project: Project, path: Path) -> None:
     if not path.is_file() or path.suffix.lower() not in (".csv", ".xlsx"):
         return
     try:
-        _, batches = _read(project, path, None)
-    except NoHeader:
-        return
+        file, batches = _read(project, path, None)
     except JuryboxError as error:
         raise JuryboxError(
             f"{path} exists, and may hold labels that have not been read. Choose another name, or delete it."
         ) from error
-    for batch in batches:
-        for each in batch.given:
-            review = batch.rubric.review(each.position)
-            if each.value is not None and each.value not in (review.outcome, *(label.value for label in review.labels)):
-                raise JuryboxError(
-                    f"{path} holds labels that would be lost. Read them first with: jurybox label {path}"
-                )
+    notes = {"", *(label.note for label in project.labels.load().labels)}
+    if any(line.note not in notes for line in file.lines) or not all(
+        _is_stored(each, batch.rubric, file) for batch in batches for each in batch.given
+    ):
+        raise JuryboxError(
+            f"{path} holds labels or notes that would be lost. Choose another name, or read its labels first with: "
+            f"jurybox label {path}"
+        )
+
+
+def _is_stored(given: _Given, results: RubricResults, file: LabelFile) -> bool:
+    review, reviewer = results.review(given.position), fold(given.line.reviewer)
+    stored = [each.value for each in review.labels if reviewer in ("", fold(each.reviewer))]
+    return given.value in (None, *stored) or (file.has_verdicts and not reviewer and given.value == review.outcome)
 
 
 def _read(project: Project, path: Path, run: str | None) -> tuple[LabelFile, list[_Batch]]:
@@ -195,26 +205,13 @@ def _given(results: Results, matcher: Matcher, line: Line, file: LabelFile) -> t
     return rubric.name, _Given(line, matcher.position(line), None if blank else read_outcome(rubric, line.value))
 
 
-def _origins(
-    batch: _Batch, filled: Sequence[_Given], file: LabelFile, declared: Declared
-) -> tuple[set[int], RandomSet | None]:
-    """The positions whose labels count as random, and the set that `--random` declares."""
-    outline, sample = batch.results.outline, batch.rubric.labelled.sample
-    labelled = {each.position for each in filled}
-    drawn = {*outline.ranked[: batch.results.sample_size], *sample.measured, *sample.held_back, *sample.unlabelled}
-    if declared == "picked" or (file.has_verdicts and not declared):
-        return set(), None
-    if labelled <= drawn:
-        return labelled, None
-    if not declared:
-        # Rows beyond the sample were chosen by somebody. Unless the file is mostly the sample, so were the others.
-        opened = labelled.intersection(sample.unlabelled)
-        return opened if 2 * len(opened) >= len(sample.unlabelled) else set(), None
-    listed = {each.position for each in batch.given if outline.entries[each.position].set_name == MAIN_SET}
-    # A few blanks were skipped, perhaps for being hard, so they are gaps. Many were never part of the set.
-    members = listed if len(listed - labelled) < len(labelled) else listed & labelled
-    places = [(outline.entries[position].key, outline.entries[position].repeat) for position in sorted(members)]
-    return labelled & members, RandomSet(outline.run.number, batch.rubric.rubric.name, places)
+def _origins(batch: _Batch, filled: Sequence[_Given], file: LabelFile, declared: Declared) -> Origins:
+    listed, labelled = ({each.position for each in cells} for cells in (batch.given, filled))
+    if declared == "random":
+        return of_random_set(batch.rubric, listed, labelled)
+    if declared == "picked" or file.has_verdicts:
+        return Origins(set())
+    return of_sheet(batch.rubric, batch.results.sample_size, listed, labelled)
 
 
 def _novelty(label: Label, given: _Given, results: RubricResults, file: LabelFile) -> str:
@@ -226,8 +223,10 @@ def _novelty(label: Label, given: _Given, results: RubricResults, file: LabelFil
         and not (label.note or given.line.reviewer)
     ):
         return "unchanged"  # An export, read back.
-    standing = review.sampled if label.origin == "sample" else review.latest
-    before = next((each for each in standing if fold(each.reviewer) == fold(label.reviewer)), None)
-    if before is None:
+    # A sheet that is read again is compared with its own kind, so that it undoes no later override.
+    own = [each for each in review.labels if fold(each.reviewer) == fold(label.reviewer)]
+    if label.origin == "sample":
+        own = [each for each in own if each.origin == "sample" and (each.blind or not label.blind)]
+    if not own:
         return "new"
-    return "unchanged" if before.value == label.value and label.note in ("", before.note) else "changed"
+    return "unchanged" if own[-1].value == label.value and label.note in ("", own[-1].note) else "changed"

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from math import isclose
 
 from jurybox.errors import JuryboxError
 from jurybox.spec.project import MAIN_SET
@@ -13,6 +14,7 @@ from jurybox.workflow.results import Results
 
 _COMPARED = 20_000
 _SHORT_VALUE = 25
+_NUMBER_OR_DATE = r"(?=.*\d)[\d\W]*((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|[a-z]{3}|e|[ap]m|t)?[\d\W]*"
 
 
 class Matcher:
@@ -97,9 +99,8 @@ def is_copy(cell: str, text: str) -> bool:
         return _letters(cell)[:1_000] == _letters(text)[:1_000]
     if cell.count("?") > text.count("?"):  # It was saved in an encoding that lacks some letters.
         return re.sub("[^a-z0-9]", "", cell.lower()) == re.sub("[^a-z0-9]", "", text.lower())
-    # A short text with a digit may have been taken for a number or a date, and written anew.
-    return (
-        len(text) <= _SHORT_VALUE
-        and bool(re.search(r"\d", text))
-        and bool(re.fullmatch(r"[\d\W]*([a-z]{3}|e|[ap]m|t)?[\d\W]*", fold(cell)))
-    )
+    # A number or a date may have been written anew.
+    number, copied = as_number(text), as_number(cell)
+    if number is not None and copied is not None:
+        return isclose(number, copied, rel_tol=1e-5)
+    return len(text) <= _SHORT_VALUE and all(re.fullmatch(_NUMBER_OR_DATE, fold(each)) for each in (text, cell))

@@ -29,6 +29,10 @@ class Labelled:
         votes = {position: self.reviews[position].measured for position in self.sample.measured}
         return {position: vote.score if vote else None for position, vote in votes.items()}
 
+    @property
+    def usable(self) -> int:
+        return sum(score is not None for score in self.scores.values())
+
     @cached_property
     def corrected(self) -> Corrected | None:
         return correct(self.tally, self.tally.outline.sets[MAIN_SET], self.scores) if self.scores else None

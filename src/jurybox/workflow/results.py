@@ -59,12 +59,12 @@ class RubricResults:
 
     @cached_property
     def baseline(self) -> Labelled | None:
-        """The last labelled run, when this one has too few labels of its own."""
-        enough = (
-            run for run in (self.labelled, *self.earlier) if run.corrected and run.corrected.labels >= ENOUGH_LABELS
-        )
-        found = next(enough, None)
-        return None if found is self.labelled else found
+        """The last labelled run, when this one has too few labels, or only what is left of that run's."""
+        own, last = self.labelled, next((run for run in self.earlier if run.usable >= ENOUGH_LABELS), None)
+        if last is None or own.usable < ENOUGH_LABELS:
+            return last
+        given_in = {label.run for position in own.sample.measured for label in own.reviews[position].sampled}
+        return last if own.usable < last.usable and max(given_in) < own.tally.outline.run.number else None
 
     def review(self, position: int) -> Review:
         return self.labelled.reviews.get(position) or Review(self.rubric, [], [])

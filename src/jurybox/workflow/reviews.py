@@ -40,10 +40,11 @@ class Review:
 
     @cached_property
     def decision(self) -> Vote | None:
-        """What stands for this row: the reviewers' majority. An override breaks a tie."""
+        """What stands for this row: the reviewers' majority, unless an override came after it or breaks its tie."""
         together = self._vote(self.latest)
-        if together and together.passes is None:
-            return self._vote([each for each in self.latest if each.origin == "picked"]) or together
+        overrides = self._vote([each for each in self.latest if each.origin == "picked"])
+        if together and overrides and overrides.passes is not None:
+            return overrides if together.passes is None or self.labels[-1].origin == "picked" else together
         return together
 
     @cached_property
@@ -84,11 +85,7 @@ def find_reviews(outline: Outline, rubric: Rubric, labels: Iterable[Label]) -> d
             holding: list[Label] = []
             outdated: list[Label] = []
             # Labels follow a case to its new id. Twin cases, which a run has both of, each keep their own.
-            keys = (
-                [entry.key]
-                if entry.key in by_key
-                else [key for key in by_key if not _has_twin(outline, key, entry.set_name, subject)]
-            )
+            keys = [key for key in by_key if key == entry.key or not _has_twin(outline, key, entry.set_name, subject)]
             for label in _standing(
                 sorted((each for key in keys for each in by_key[key]), key=lambda each: each.created_at)
             ):

@@ -30,13 +30,14 @@ class Trial:
 
 def pooled_trials(runs: Sequence[Labelled]) -> list[Trial]:
     """Every run's measured rows. An answer that several runs share counts once. Tied reviewers test nobody."""
-    trials: dict[object, Trial] = {}
+    trials: list[Trial] = []
     for run in runs:
+        outline, counted = run.tally.outline, {each.entry.subject for each in trials}
         for position in run.sample.measured:
-            label, entry = run.reviews[position].measured, run.tally.outline.entries[position]
-            if label and label.passes is not None:
-                trials.setdefault((entry.key, entry.subject), Trial(run.tally.outline, position, label))
-    return list(trials.values())
+            label = run.reviews[position].measured
+            if label and label.passes is not None and outline.entries[position].subject not in counted:
+                trials.append(Trial(outline, position, label))
+    return trials
 
 
 def verdicts_on(trials: Sequence[Trial], rubric: Rubric, version: str, outlines: Outlines) -> list[Brief | None]:
@@ -47,8 +48,17 @@ def verdicts_on(trials: Sequence[Trial], rubric: Rubric, version: str, outlines:
         (past.subject, sources_shown(rubric, past.evidence, past.context)): past.brief
         for past in outlines.verdicts_on(missing, version)
     }
-    keys = ((each.entry.subject, sources_shown(rubric, each.entry.evidence, each.entry.context)) for each in trials)
-    return [found if isinstance(found, Brief) else elsewhere.get(key) for found, key in zip(own, keys, strict=True)]
+    verdicts: list[Brief | None] = []
+    cut_short = set()
+    for trial, result in zip(trials, own, strict=True):
+        entry, run = trial.entry, trial.outline.run.number
+        borrowed = elsewhere.get((entry.subject, sources_shown(rubric, entry.evidence, entry.context)))
+        found = result if isinstance(result, Brief) else borrowed
+        # The answers that it has met are those that never changed. Past the first that it has not, they are not random.
+        if found is None and result is None:
+            cut_short.add(run)
+        verdicts.append(None if run in cut_short else found)
+    return verdicts
 
 
 def judge_reliability(

@@ -47,7 +47,7 @@ def corrected_text(rubric: Rubric, estimate: Figures) -> str:
 
 def is_corrected(figures: Figures) -> bool:
     """Whether the corrected score has labels enough to be the headline."""
-    return bool(figures["estimate"]) and figures["estimate"]["labels"] >= ENOUGH_LABELS
+    return bool(figures["estimate"]) and figures["estimate"]["labels"] >= ENOUGH_LABELS and not figures.get("baseline")
 
 
 def headlines(rubric: Rubric, figures: Figures) -> list[str]:
@@ -79,7 +79,10 @@ def _change_text(rubric: Rubric, baseline: Figures) -> str:
         else "no clear change"
     )
     unit, cases = "" if rubric.scale else " points", count(change["paired"], "case")
-    return f"Since then, the judges' score has moved by {value}{unit} ({low} to {high}) on {cases}: {verdict}."
+    allowing = f", allowing for {change['unpaired']:,} with a verdict in one run only" if change["unpaired"] else ""
+    return (
+        f"Since then, the judges' score has moved by {value}{unit} ({low} to {high}) on {cases}{allowing}: {verdict}."
+    )
 
 
 def jury_text(rubric: Rubric, figures: Figures) -> str:

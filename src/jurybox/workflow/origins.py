@@ -1,0 +1,49 @@
+"""Decide which of a file's labels are random ones. Only those may measure."""
+
+from dataclasses import dataclass
+
+from jurybox.spec.project import MAIN_SET
+from jurybox.store.labels import RandomSet
+from jurybox.workflow.results import RubricResults
+
+_SHORTEST_SHEET = 10
+_BLANK_BY_DESIGN = 0.25
+
+
+@dataclass(frozen=True)
+class Origins:
+    """For one run and rubric."""
+
+    sampled: set[int]
+    """The positions whose labels count as random."""
+    declared: RandomSet | None = None
+    blanks_skipped: int = 0
+    blanks_outside: int = 0
+
+
+def of_sheet(results: RubricResults, sample_size: int, listed: set[int], labelled: set[int]) -> Origins:
+    """For a file that nobody has vouched for. `listed` has its blank rows too."""
+    outline, sample = results.tally.outline, results.labelled.sample
+    drawn = {*outline.ranked[:sample_size], *sample.measured, *sample.held_back, *sample.unlabelled}
+    opened = labelled.intersection(sample.unlabelled)
+    if not labelled <= drawn:
+        # Rows beyond the sample were chosen by somebody. Unless the file is mostly the sample, so were the others.
+        return Origins(opened if 2 * len(opened) >= len(sample.unlabelled) else set())
+    order = [at for at in outline.ranked if at in drawn and outline.entries[at].answer]
+    places = [place for place, at in enumerate(order) if at in listed]
+    is_stretch = len(places) >= min(_SHORTEST_SHEET, len(order)) > 0 and places[-1] - places[0] < len(places)
+    # A second look at chosen rows, such as the failures, would move the score one way only.
+    return Origins(labelled if is_stretch else opened)
+
+
+def of_random_set(results: RubricResults, listed: set[int], labelled: set[int]) -> Origins:
+    """Blank rows were skipped, perhaps for being hard, unless the file is the whole table of cases, partly labelled."""
+    outline = results.tally.outline
+    listed = {at for at in listed if outline.entries[at].set_name == MAIN_SET and outline.entries[at].answer}
+    blanks = len(listed - labelled)
+    is_table = all(at in listed for at in outline.ranked if outline.entries[at].answer)
+    outside = is_table and blanks >= _BLANK_BY_DESIGN * len(listed)
+    members = listed & labelled if outside else listed
+    places = [(outline.entries[position].key, outline.entries[position].repeat) for position in sorted(members)]
+    declared = RandomSet(outline.run.number, results.rubric.name, places)
+    return Origins(labelled & members, declared, 0 if outside else blanks, blanks if outside else 0)
