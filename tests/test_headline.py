@@ -1,7 +1,7 @@
 """The corrected score and the jury, and the ways of labelling that must not bias them."""
 
 import pytest
-from support.labelling import answer, judged, label, sample_rows, tone_of
+from support.labelling import answer, judged, label, sample_rows, tone_of, write_sheet
 from support.projects import COVERAGE, TONE
 from support.servers import always, word_judge
 
@@ -74,6 +74,7 @@ def test_cannot_judge_closes_its_gap_and_widens_by_both_outcomes(project, judge)
     hard = [row for row in rows if tone_of(row) == "rude"][:8]
     unsure = label(project, rows, by=lambda row: "cannot judge" if row in hard else tone_of(row))["estimate"]
     assert (unsure["labels"], unsure["cannot_judge"]) == (42, 8)
+    assert "of the answers that they can judge" in project("results").out
     assert unsure["low"] == pytest.approx(label(project, rows)["estimate"]["low"])
     assert unsure["high"] >= label(project, hard, by=lambda row: "polite")["estimate"]["high"]
 
@@ -248,3 +249,59 @@ def test_the_margin_never_asks_for_more_labels_than_there_are_cases(project, ser
     cases = [answer(n, rude=n % 2 == 0, flagged=False) | {"repeat": r} for n in range(40) for r in (1, 2, 3)]
     judged(project, serve(word_judge), cases, margin=0.155)
     assert label(project, sample_rows(project, 20))["estimate"]["more_labels"] in (None, *range(21))
+
+
+@pytest.mark.parametrize("failures_first", [True, False])
+def test_a_second_reviewer_who_fills_in_only_failures_changes_no_score(project, judge, failures_first):
+    rows = sample_rows(project, 50)
+    readings = [("B", lambda row: "polite" if tone_of(row) == "rude" else ""), ("A", tone_of)]
+    for reviewer, by in readings if failures_first else reversed(readings):
+        figures = label(project, rows, "--reviewer", reviewer, by=by)
+    assert figures["sample"]["reviewers"] == {"A": 50}
+
+
+def test_a_second_reviewer_may_lose_a_row(project, judge):
+    rows = sample_rows(project, 30)
+    label(project, rows, "--reviewer", "A")
+    assert label(project, rows[:7] + rows[8:], "--reviewer", "B")["sample"]["reviewers"] == {"A": 30, "B": 29}
+
+
+def test_the_headline_says_when_the_cases_have_changed_since_the_labels(project, judge):
+    label(project, sample_rows(project, 50))
+    baseline = project.cases([*CASES[5:], *(answer(n, rude=True) for n in range(100, 400))]).run()["rubrics"]["tone"][
+        "baseline"
+    ]
+    assert (baseline["added"], baseline["removed"]) == (300, 5)
+    text = project("results").out
+    assert "cases have changed (300 added, 5 removed)" in text
+    assert "Corrected by" not in text
+
+
+def test_failures_declared_random_are_noticed_and_can_be_taken_back(project, judge):
+    before = tone(project)
+    failures = [{"case": case["id"]} for case in CASES if "bad" in case["output"]]
+    assert label(project, failures, "--random", by=lambda row: "rude")["sample"]["looks_chosen"]
+    assert "Do not rely on this score" in project("results").out
+    assert label(project, failures, "--withdraw", by=lambda row: "rude") == before
+    assert not label(project, [{"case": each["id"], "output": each["output"]} for each in CASES[:40]], "--random")[
+        "sample"
+    ]["looks_chosen"]
+
+
+def test_an_export_of_overrides_cannot_be_declared_random(project, judge):
+    label(project, [{"case": case["id"]} for case in CASES[:20]], "--picked", by=lambda row: "polite")
+    project("export", "rows.csv")
+    assert "no random set" in project.error("label", "rows.csv", "--random")
+
+
+def test_a_sheet_that_names_one_reviewer_is_not_read_as_anothers(project, judge):
+    rows = sample_rows(project, 10)
+    name = write_sheet(project, [{**row, "tone": "rude", "reviewer": "" if n else "A"} for n, row in enumerate(rows)])
+    assert "names A as a reviewer, and --reviewer names B" in project.error("label", name, "--reviewer", "B")
+
+
+def test_a_few_labels_give_no_forecast_and_a_bad_run_is_named_by_row(project, judge):
+    rows = sample_rows(project, 5)
+    assert label(project, rows)["estimate"]["more_labels"] is None
+    assert "margin" not in project("results").out
+    assert "row 2: " in project.error("label", write_sheet(project, [{**rows[0], "tone": "rude", "run": "9"}]))

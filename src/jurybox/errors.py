@@ -9,6 +9,10 @@ class JuryboxError(ValueError):
     """Bad input. The message names the cause and the fix."""
 
 
+class EditConflict(JuryboxError):
+    """What was being edited has changed since it was read."""
+
+
 class Cause(StrEnum):
     """Why a call gave no result."""
 

@@ -1,6 +1,5 @@
 """Commands that get labels from reviewers."""
 
-import getpass
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,27 +58,34 @@ def label(
     file: Annotated[Path, typer.Argument(help="A table with a `case` column, and a column for each rubric.")],
     random: Annotated[bool, typer.Option("--random", help="These rows are a random or complete set.")] = False,
     picked: Annotated[bool, typer.Option("--picked", help="These are overrides, which must not measure.")] = False,
-    reviewer: Annotated[str | None, typer.Option(help="Who gave them, unless the file says. Default: you.")] = None,
+    withdraw: Annotated[bool, typer.Option("--withdraw", help="Take back labels that were read by mistake.")] = False,
+    reviewer: Annotated[str | None, typer.Option(help="Who gave them. Default: whom the file names, or you.")] = None,
     which: RunOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Read reviewers' labels, and show the corrected score."""
     from jurybox.cli.showing import show_scores
-    from jurybox.workflow.labelling import import_labels
+    from jurybox.workflow.labelling import import_labels, withdraw_labels
     from jurybox.workflow.project import open_project
     from jurybox.workflow.results import load_results
     from jurybox.workflow.summary import summarise
 
-    if random and picked:
-        raise JuryboxError("Labels are either --random or --picked. Give one.")
+    if random + picked + withdraw > 1:
+        raise JuryboxError("Give only one of --random, --picked and --withdraw.")
     with open_project() as project:
-        name = (reviewer or "").strip() or getpass.getuser()
-        read = import_labels(project, file, which, name, "random" if random else "picked" if picked else None)
+        name = (reviewer or "").strip() or None
+        if withdraw:
+            read = withdraw_labels(project, file, which, name)
+        else:
+            read = import_labels(project, file, which, name, "random" if random else "picked" if picked else None)
         results = load_results(project, project.find_run(read["run"]))
         summary = summarise(results)
     if as_json:
         return say_json({**summary, "labels": read})
-    _show_import(read)
+    if withdraw:
+        say(f"Took back that reviewer's labels on {count(read['withdrawn'], 'answer')}.", "bold")
+    else:
+        _show_import(read)
     return show_scores(results, summary)
 
 
@@ -95,6 +101,9 @@ def _show_import(read: dict[str, Any]) -> None:
             "A changed label replaces that reviewer's earlier one. For another person's, give --reviewer NAME.",
             "yellow",
         )
+    if read["declared"] == "random":
+        undo = f"jurybox label {shlex.quote(read['file'])} --withdraw"
+        say(f"They count as random on your word. If somebody chose these rows, take them back with: {undo}", "yellow")
     if read["picked"] and read["could_be_random"]:
         say(
             f"{read['picked']:,} were not taken as part of the random sample, so they decide their own rows only. "

@@ -32,6 +32,8 @@ class Label:
     origin: Origin
     blind: bool
     note: str = ""
+    in_order: bool = True
+    """False if it filled a gap in the sample from a file of scattered rows, which somebody may have chosen."""
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 
     @property
@@ -47,6 +49,8 @@ class RandomSet:
     rubric: str
     members: list[tuple[str, int]]
     """Case ids, with their repeat numbers."""
+    withdrawn: bool = field(default=False, compare=False)
+    """It takes back an earlier declaration of the same rows."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +73,12 @@ class Labels:
             given = connection.execute(select(*columns).filter_by(**self._project).order_by(labels.c.id)).all()
             size = connection.scalar(select(func.max(tables.samples.c.size)).filter_by(**self._project))
             declared = connection.execute(select(sets).filter_by(**self._project).order_by(sets.c.id)).all()
+        standing: list[RandomSet] = []
+        for row in declared:
+            found = RandomSet(row.run, row.rubric, [(key, repeat) for key, repeat in row.members])
+            standing = [each for each in standing if each != found] + ([] if row.withdrawn else [found])
         return LabelRecord(
-            [replace(Label(*row), created_at=in_utc(row.created_at)) for row in given],
-            size or 0,
-            [RandomSet(row.run, row.rubric, [(key, repeat) for key, repeat in row.members]) for row in declared],
+            [replace(Label(*row), created_at=in_utc(row.created_at)) for row in given], size or 0, standing
         )
 
     def add(self, labels: Sequence[Label], random_sets: Sequence[RandomSet] = ()) -> None:

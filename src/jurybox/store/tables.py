@@ -193,6 +193,7 @@ labels = _table(
     Column("value", JSON(none_as_null=True)),
     _required("origin"),
     _required("blind", Boolean),
+    _required("in_order", Boolean),
     _required("note"),
     Index(None, "project_id"),
 )
@@ -205,4 +206,31 @@ random_sets = _table(
     _required("run", Integer),
     _required("rubric"),
     _required("members", JSON),
+    _required("withdrawn", Boolean),
+)
+
+generations = _table("generations", _parent("project_id", "projects"), _required("kind"), _required("plan", JSON))
+
+generation_steps = _table(
+    "generation_steps",
+    _parent("generation_id", "generations"),
+    _required("usage", JSON),
+    _required("rejected", JSON),
+    Index(None, "generation_id"),
+)
+
+# Personas and cases that the store holds, whatever their status. Every edit is a new version.
+drafts = _table(
+    "drafts",
+    _parent("project_id", "projects"),
+    _required("kind"),
+    _required("key"),
+    _required("version", Integer),
+    _required("status"),
+    _required("content", JSON),
+    _required("author"),
+    # The generation and the place in its plan, so that two commands cannot both fill it.
+    Column("place", Text),
+    UniqueConstraint("project_id", "kind", "key", "version"),
+    Index("one_draft_a_place", "place", unique=True),
 )

@@ -3,7 +3,7 @@
 from jurybox.spec.rubrics import Rubric
 from jurybox.stats.reliability import LEAST_OF_EACH
 from jurybox.text import count
-from jurybox.workflow.wording import Figures, margin_text, shown, span
+from jurybox.workflow.wording import Figures, is_corrected, margin_text, shown, span
 
 _ALPHA = "Krippendorff's alpha: 1 is perfect, and 0 is chance"
 
@@ -11,7 +11,12 @@ _ALPHA = "Krippendorff's alpha: 1 is perfect, and 0 is chance"
 def estimate_lines(rubric: Rubric, figures: Figures, cases: int) -> list[str]:
     """What the corrected score rests on."""
     estimate, sample, lines = figures["estimate"], figures["sample"], []
-    if estimate:
+    if sample["looks_chosen"]:
+        lines.append(
+            "Do not rely on this score: the rows that were declared random do not look it, as the judges score them "
+            "very differently from the rest. Take them back with: jurybox label FILE --withdraw"
+        )
+    if is_corrected(figures):
         labels, worth = estimate["labels"], round(estimate["worth"])
         gain = f" With the judges' verdicts, they did the work of {worth:,}." if worth > labels else ""
         lines.append(f"Corrected by {count(labels, 'random label')} from {_listed(list(sample['reviewers']))}.{gain}")
@@ -26,7 +31,7 @@ def estimate_lines(rubric: Rubric, figures: Figures, cases: int) -> list[str]:
         ]
         if widening:
             lines.append(f"The interval is wider for {_listed(widening)}, which could have gone either way.")
-    elif sample["measured"]:
+    elif sample["measured"] and not estimate:
         lines.append("Reviewers could not judge any answer of the sample, so there is no corrected score.")
     if sample["held_back"]:
         total = sample["measured"] + sample["held_back"] + sample["gaps"]
@@ -67,7 +72,7 @@ def judge_lines(figures: Figures) -> list[str]:
     if not any(judge["labels"] for judge in judges.values()) and not figures["baseline"]:
         return lines
     lines = [*(f"{name} is {judge['status']}: {_why(judge, trust, figures)}" for name, judge in judges.items()), *lines]
-    stands = " The corrected score stands all the same: it rests on the labels." if figures["estimate"] else ""
+    stands = " The corrected score stands all the same: it rests on the labels." if is_corrected(figures) else ""
     if not any(judge["votes"] for judge in judges.values()):
         lines.append(f"No judge has a vote, so the jury gives no score.{stands}")
     elif figures["provisional"]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.intervals import Interval, cluster_codes, paired_change
+from jurybox.store.outlines import Outline
 from jurybox.workflow.tally import Tally
 
 
@@ -38,6 +39,15 @@ def judged_change(before: Tally, after: Tally, voters: Sequence[str]) -> Change 
     )
     interval = Interval(known.value, min(known.low, worst.low), max(known.high, best.high))
     return Change(interval, int(paired.sum()), int((either & ~paired).sum()))
+
+
+def changed_cases(before: Outline, after: Outline) -> dict[str, int]:
+    """Main cases that one run has and the other lacks. An edited case is both."""
+    old, new = (
+        {(outline.entries[at].key, outline.entries[at].case_version) for at in outline.ranked}
+        for outline in (before, after)
+    )
+    return {"added": len(new - old), "removed": len(old - new)}
 
 
 def _case_scores(tally: Tally, voters: Sequence[str]) -> dict[tuple[str, str], tuple[float, str]]:

@@ -7,8 +7,8 @@ from typing import Any
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.alpha import krippendorff_alpha
 from jurybox.store.records import Brief, Failure
-from jurybox.workflow.changes import judged_change
-from jurybox.workflow.correction import Corrected
+from jurybox.workflow.changes import changed_cases, judged_change
+from jurybox.workflow.correction import ENOUGH_LABELS, Corrected
 from jurybox.workflow.measuring import Labelled
 from jurybox.workflow.results import RubricResults
 from jurybox.workflow.reviews import outcomes_of
@@ -60,7 +60,7 @@ def labelled_figures(results: RubricResults, margin: float) -> Figures:
 def estimate_figures(corrected: Corrected | None, margin: float) -> Figures | None:
     if corrected is None:
         return None
-    needed = corrected.labels_for(margin)
+    needed = corrected.labels_for(margin) if corrected.labels >= ENOUGH_LABELS else None
     return {
         **corrected.interval._asdict(),
         "labels": corrected.labels,
@@ -84,6 +84,7 @@ def sample_figures(labelled: Labelled) -> Figures:
         "picked": sum(bool(review.labels) and not review.sampled for review in main.values()),
         "outdated": sum(not review.labels for review in main.values()),
         "assisted": sum(not label.blind for label in counted),
+        "looks_chosen": labelled.looks_chosen,
         "reviewers": dict(Counter(label.reviewer for label in counted).most_common()),
     }
 
@@ -121,6 +122,7 @@ def _baseline(results: RubricResults, margin: float) -> Figures | None:
         "run": str(run.number),
         "started": run.created_at.isoformat(timespec="seconds"),
         "estimate": estimate_figures(results.baseline.corrected, margin),
+        **changed_cases(results.baseline.tally.outline, results.tally.outline),
         "change": change and {**change.interval._asdict(), "paired": change.paired, "unpaired": change.unpaired},
     }
 

@@ -1,5 +1,6 @@
 """Take in a file of labels: all of them, or none."""
 
+import getpass
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -69,22 +70,57 @@ def new_label(
     )
 
 
-def import_labels(project: Project, path: Path, run: str | None, reviewer: str, declared: Declared) -> dict[str, Any]:
-    """Store all of the file's labels, or none. `reviewer` stands where the file names nobody."""
+def import_labels(
+    project: Project, path: Path, run: str | None, reviewer: str | None, declared: Declared
+) -> dict[str, Any]:
+    """Store all of the file's labels, or none."""
     labels, random_sets, account = _labels_in(project, path, run, reviewer, declared)
     project.labels.add(labels, random_sets)
     return account
 
 
+def withdraw_labels(project: Project, path: Path, run: str | None, reviewer: str | None) -> dict[str, Any]:
+    """Take back the reviewer's labels on the answers that the file labels, and any claim that its rows are random."""
+    file, batches = _read(project, path, run)
+    reviewer, declared = _reviewer(file, reviewer), project.labels.load().random_sets
+    labels, random_sets = [], []
+    for batch in batches:
+        rubric, entries = batch.rubric, batch.results.outline.entries
+        for each in batch.given:
+            if each.value is not None and (own := rubric.review(each.position).by(each.line.reviewer or reviewer)):
+                labels.append(new_label(rubric, each.position, own.reviewer, None, own.origin, own.blind))
+        listed = {(entries[each.position].key, entries[each.position].repeat) for each in batch.given}
+        random_sets += [
+            replace(each, withdrawn=True)
+            for each in declared
+            if (each.run, each.rubric) == (batch.results.run.number, rubric.rubric.name) and listed >= set(each.members)
+        ]
+    if not labels:
+        raise JuryboxError(f"{reviewer} has no label on the answers in {file.name}. For another's, give --reviewer.")
+    project.labels.add(labels, random_sets)
+    return {"file": str(path), "run": str(max(label.run for label in labels)), "withdrawn": len(labels)}
+
+
+def _reviewer(file: LabelFile, named: str | None) -> str:
+    """Who gave the labels of rows that name nobody."""
+    for line in file.lines if named else []:
+        if line.value and line.reviewer and fold(line.reviewer) != fold(named or ""):
+            raise JuryboxError(
+                f"{file.name} names {line.reviewer} as a reviewer, and --reviewer names {named}. "
+                "Correct its `reviewer` column, or leave out --reviewer."
+            )
+    return named or getpass.getuser()
+
+
 def preview_labels(project: Project, path: Path, run: Run) -> Results:
     """The results as they would be with the file's labels."""
-    labels, _, _ = _labels_in(project, path, str(run.number), "preview", None)
+    labels, _, _ = _labels_in(project, path, str(run.number), None, None)
     record = project.labels.load()
     return load_results(project, run, record=replace(record, labels=[*record.labels, *labels]))
 
 
 def _labels_in(
-    project: Project, path: Path, run: str | None, reviewer: str, declared: Declared
+    project: Project, path: Path, run: str | None, reviewer: str | None, declared: Declared
 ) -> tuple[list[Label], list[RandomSet], dict[str, Any]]:
     file, batches = _read(project, path, run)
     if not any(each.value is not None for batch in batches for each in batch.given):
@@ -93,6 +129,7 @@ def _labels_in(
         )
     if declared == "random" and file.disputed:
         raise JuryboxError(f"{file.name} lists disagreements, which are no random set. Leave out --random.")
+    reviewer = _reviewer(file, reviewer)
     labels, random_sets, counts = [], [], Counter[str]()
     for batch in batches:
         rubric, entries = batch.rubric, batch.results.outline.entries
@@ -107,6 +144,7 @@ def _labels_in(
             label = new_label(
                 rubric, each.position, each.line.reviewer or reviewer, each.value, origin, blind, each.line.note
             )
+            label = replace(label, in_order=origins.in_order)
             kind = _novelty(label, each, rubric, file)
             stays_sampled = kind == "unchanged" and rubric.review(each.position).sampled
             counts.update([kind, "sample" if stays_sampled else origin])
@@ -118,7 +156,8 @@ def _labels_in(
             "file": str(path),
             "run": str(max(batch.results.run.number for batch in batches)),
             **{name: counts[name] for name in _COUNTED},
-            "could_be_random": not (declared or file.disputed),
+            "declared": declared,
+            "could_be_random": not (declared or file.has_verdicts),
             "reviewers": list(dict.fromkeys(label.reviewer for label in labels)),
             "unread_columns": file.unknown_columns,
         },
@@ -169,7 +208,11 @@ def _read(project: Project, path: Path, run: str | None) -> tuple[LabelFile, lis
             raise JuryboxError(
                 f"{file.name}, {lines[0].place} is from run {name}, not run {default.number}. Leave out --run."
             )
-        results = load_results(project, project.find_run(name))
+        try:
+            results = load_results(project, project.find_run(name))
+        except JuryboxError as error:
+            problems |= {f"{line.place}: {error}": None for line in lines if line.value}
+            continue
         matcher = Matcher(results, lines)
         cells: dict[str, list[_Given]] = defaultdict(list)
         first: dict[object, _Given] = {}
@@ -208,10 +251,15 @@ def _given(results: Results, matcher: Matcher, line: Line, file: LabelFile) -> t
 def _origins(batch: _Batch, filled: Sequence[_Given], file: LabelFile, declared: Declared) -> Origins:
     listed, labelled = ({each.position for each in cells} for cells in (batch.given, filled))
     if declared == "random":
+        if file.has_verdicts and any(batch.results.outline.entries[at].answer for at in listed - labelled):
+            raise JuryboxError(
+                f"{file.name} shows the verdicts and is only partly labelled, so its labelled rows were chosen and "
+                "are no random set. Leave out --random, and for a corrected score use: jurybox sample sample.xlsx"
+            )
         return of_random_set(batch.rubric, listed, labelled)
     if declared == "picked" or file.has_verdicts:
         return Origins(set())
-    return of_sheet(batch.rubric, batch.results.sample_size, listed, labelled)
+    return of_sheet(batch.rubric, batch.results.sample_size, labelled)
 
 
 def _novelty(label: Label, given: _Given, results: RubricResults, file: LabelFile) -> str:
@@ -227,6 +275,7 @@ def _novelty(label: Label, given: _Given, results: RubricResults, file: LabelFil
     own = [each for each in review.labels if fold(each.reviewer) == fold(label.reviewer)]
     if label.origin == "sample":
         own = [each for each in own if each.origin == "sample" and (each.blind or not label.blind)]
+        own = [each for each in own if each.in_order or not label.in_order]
     if not own:
         return "new"
     return "unchanged" if own[-1].value == label.value and label.note in ("", own[-1].note) else "changed"

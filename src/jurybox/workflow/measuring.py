@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.labels import LabelRecord
@@ -13,6 +15,9 @@ from jurybox.workflow.project import Project
 from jurybox.workflow.reviews import Review, find_reviews
 from jurybox.workflow.sample import Sample, find_sample
 from jurybox.workflow.tally import Tally
+
+_BEYOND_CHANCE = 4
+"""Standard errors."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,21 @@ class Labelled:
     @property
     def usable(self) -> int:
         return sum(score is not None for score in self.scores.values())
+
+    @property
+    def looks_chosen(self) -> bool:
+        """Whether the judges see the rows that were declared random as unlike the rest, far beyond chance."""
+        if not self.sample.vouched:
+            return False
+        votes = self.tally.votes(list(self.tally.versions))
+        every, drawn = (
+            np.array([vote.score for position in positions if (vote := votes[position])])
+            for positions in (self.tally.outline.sets[MAIN_SET], self.sample.measured)
+        )
+        if not 0 < len(drawn) < len(every):
+            return False
+        error = every.std() * np.sqrt(1 / len(drawn) - 1 / len(every))
+        return bool(abs(drawn.mean() - every.mean()) > _BEYOND_CHANCE * error + 1e-9)
 
     @cached_property
     def corrected(self) -> Corrected | None:

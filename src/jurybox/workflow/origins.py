@@ -7,6 +7,7 @@ from jurybox.store.labels import RandomSet
 from jurybox.workflow.results import RubricResults
 
 _SHORTEST_SHEET = 10
+_UNBROKEN_ENOUGH = 0.9
 _BLANK_BY_DESIGN = 0.25
 
 
@@ -19,21 +20,24 @@ class Origins:
     declared: RandomSet | None = None
     blanks_skipped: int = 0
     blanks_outside: int = 0
+    in_order: bool = True
 
 
-def of_sheet(results: RubricResults, sample_size: int, listed: set[int], labelled: set[int]) -> Origins:
-    """For a file that nobody has vouched for. `listed` has its blank rows too."""
+def of_sheet(results: RubricResults, sample_size: int, labelled: set[int]) -> Origins:
+    """For a file that nobody has vouched for."""
     outline, sample = results.tally.outline, results.labelled.sample
     drawn = {*outline.ranked[:sample_size], *sample.measured, *sample.held_back, *sample.unlabelled}
     opened = labelled.intersection(sample.unlabelled)
     if not labelled <= drawn:
         # Rows beyond the sample were chosen by somebody. Unless the file is mostly the sample, so were the others.
-        return Origins(opened if 2 * len(opened) >= len(sample.unlabelled) else set())
+        return Origins(opened if 2 * len(opened) >= len(sample.unlabelled) else set(), in_order=False)
     order = [at for at in outline.ranked if at in drawn and outline.entries[at].answer]
-    places = [place for place, at in enumerate(order) if at in listed]
-    is_stretch = len(places) >= min(_SHORTEST_SHEET, len(order)) > 0 and places[-1] - places[0] < len(places)
+    places = [place for place, at in enumerate(order) if at in labelled]
+    is_long = len(places) >= min(_SHORTEST_SHEET, len(order)) > 0
+    if is_long and len(places) >= _UNBROKEN_ENOUGH * (places[-1] - places[0] + 1):
+        return Origins(labelled)
     # A second look at chosen rows, such as the failures, would move the score one way only.
-    return Origins(labelled if is_stretch else opened)
+    return Origins(opened, in_order=False)
 
 
 def of_random_set(results: RubricResults, listed: set[int], labelled: set[int]) -> Origins:

@@ -34,9 +34,10 @@ class Review:
     @cached_property
     def sampled(self) -> list[Label]:
         """Each reviewer's last blind sample label, or else their last assisted one."""
-        return _last_by_reviewer(
-            sorted((each for each in self.labels if each.origin == "sample"), key=lambda each: each.blind)
-        )
+        given = [each for each in self.labels if each.origin == "sample"]
+        # A second opinion on chosen rows must not count, even if it happened to be read first.
+        given = [each for each in given if each.in_order] or given
+        return _last_by_reviewer(sorted(given, key=lambda each: each.blind))
 
     @cached_property
     def decision(self) -> Vote | None:

@@ -22,6 +22,8 @@ class Sample:
     """What to label so that all of those count."""
     unlabelled: list[int]
     """All of the sample that waits for a label, in order."""
+    vouched: list[int]
+    """Those of the measured answers that count only because somebody declared them random."""
 
 
 def find_sample(
@@ -39,6 +41,7 @@ def find_sample(
 
     drawn = outline.ranked[: record.sample_size]
     measured = [position for position in takewhile(is_closed, outline.ranked) if position in labelled]
+    by_rank = set(measured)
     held_back: list[int] = []
     gaps: list[int] = []
     unlabelled: list[int] = []
@@ -51,7 +54,9 @@ def find_sample(
         unlabelled += (position for position in order[start:] if not is_closed(position))
     counted = dict.fromkeys(measured)
     waiting = [position for position in dict.fromkeys(held_back) if position not in counted]
-    return Sample(list(counted), waiting, list(dict.fromkeys(gaps)) if waiting else [], list(dict.fromkeys(unlabelled)))
+    vouched = [position for position in counted if position not in by_rank]
+    gaps = list(dict.fromkeys(gaps)) if waiting else []
+    return Sample(list(counted), waiting, gaps, list(dict.fromkeys(unlabelled)), vouched)
 
 
 def _declared(

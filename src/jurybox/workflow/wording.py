@@ -40,9 +40,12 @@ def margin_text(rubric: Rubric, margin: float) -> str:
 
 def corrected_text(rubric: Rubric, estimate: Figures) -> str:
     score, interval = shown(rubric, estimate["value"]), span(rubric, estimate)
+    answers = "the answers that they can judge" if estimate["cannot_judge"] else "answers"
+    if estimate["cannot_judge"]:
+        interval += " of all answers" if not rubric.scale else " for all answers"
     if rubric.scale:
-        return f"would rate answers at about {score} ({interval}), from {rubric.scale[0]:g} to {rubric.scale[1]:g}"
-    return f"would pass about {score} of answers ({interval})"
+        return f"would rate {answers} at about {score} ({interval}), from {rubric.scale[0]:g} to {rubric.scale[1]:g}"
+    return f"would pass about {score} of {answers} ({interval})"
 
 
 def is_corrected(figures: Figures) -> bool:
@@ -55,15 +58,25 @@ def headlines(rubric: Rubric, figures: Figures) -> list[str]:
     estimate, baseline, jury = figures["estimate"], figures.get("baseline"), jury_text(rubric, figures)
     if is_corrected(figures):
         return [f"Your reviewers {corrected_text(rubric, estimate)}.", jury]
-    own = (
-        [f"{count(estimate['labels'], 'label')} can say little: only that the score is {span(rubric, estimate)}."]
-        if estimate
-        else []
-    )
+    own = []
+    if estimate:
+        labels, interval = count(estimate["labels"], "label"), span(rubric, estimate)
+        own.append(
+            f"{labels} can say little: only that the score is {interval}."
+            if estimate["labels"] < ENOUGH_LABELS
+            else f"The {labels} that still hold for this run put its score at {interval}."
+        )
     if not baseline:
         return [jury, *own]
     when, then = f"run {baseline['run']} ({baseline['started'][:10]})", corrected_text(rubric, baseline["estimate"])
-    return [f"In {when}, your reviewers {then}. {_change_text(rubric, baseline)}", jury, *own]
+    return [f"In {when}, your reviewers {then}. {_change_text(rubric, baseline)}{_cases_text(baseline)}", jury, *own]
+
+
+def _cases_text(baseline: Figures) -> str:
+    changes = [f"{baseline[kind]:,} {kind}" for kind in ("added", "removed") if baseline[kind]]
+    return (
+        f" The cases have changed ({', '.join(changes)}), so that score may not hold for this run." if changes else ""
+    )
 
 
 def _change_text(rubric: Rubric, baseline: Figures) -> str:
@@ -151,6 +164,6 @@ def usage_line(usage: Figures) -> str:
     parts = [count(usage["calls"], "model call")]
     if usage["calls"]:
         parts += [f"{usage['input_tokens']:,} tokens in", f"{usage['output_tokens']:,} out", dollars(usage["cost"])]
-    if usage["cached"]:
+    if usage.get("cached"):
         parts.append(f"{count(usage['cached'], 'verdict')} reused")
     return ", ".join(parts)

@@ -1,4 +1,4 @@
-"""Projects, cases, documents, runs, answers, verdicts and labels."""
+"""Projects, cases, documents, runs, answers, verdicts, labels and drafts."""
 
 from typing import Any
 
@@ -56,12 +56,18 @@ def upgrade() -> None:
     _table("verdicts", {**verdict, **used}, {"brief": text, "content": json, **attempt}, [])
     given_in = {"project_id": "projects", "run": integer, "rubric": text}
     about = {"key": text, "case_version": text, "answer": text, "rubric_version": text}
-    opinion = {"reviewer": text, "origin": text, "blind": sa.Boolean, "note": text}
+    opinion = {"reviewer": text, "origin": text, "blind": sa.Boolean, "in_order": sa.Boolean, "note": text}
     _table("labels", {**given_in, **about, **opinion}, {"evidence": text, "value": json}, [])
     _table("samples", {"project_id": "projects", "size": integer}, {}, [])
-    _table("random_sets", {**given_in, "members": json}, {}, [])
+    _table("random_sets", {**given_in, "members": json, "withdrawn": sa.Boolean}, {}, [])
+    _table("generations", {"project_id": "projects", "kind": text, "plan": json}, {}, [])
+    _table("generation_steps", {"generation_id": "generations", "usage": json, "rejected": json}, {}, [])
+    draft = {"project_id": "projects", "kind": text, "key": text, "version": integer}
+    _table("drafts", {**draft, "status": text, "content": json, "author": text}, {"place": text}, list(draft))
+    op.create_index("one_draft_a_place", "drafts", ["place"], unique=True)
 
     for table, column in [
+        ("generation_steps", "generation_id"),
         ("run_versions", "run_id"),
         ("run_notes", "run_id"),
         ("run_cases", "case_id"),

@@ -1,0 +1,46 @@
+"""Run asynchronous work from ordinary code."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run the coroutine. Inside another event loop, such as a notebook's, it gets a thread of its own."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _wait_in_thread(work)
+    return asyncio.run(work)
+
+
+def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def drive() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.get_loop().run_until_complete(task)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(drive).result()
+        except KeyboardInterrupt:
+            loop.call_soon_threadsafe(task.cancel)
+            raise
+
+
+async def together(*work: Coroutine[Any, Any, None]) -> None:
+    """When one fails or is cancelled, the rest end too, and its own exception is raised."""
+    tasks = list(map(asyncio.create_task, work))
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
