@@ -46,7 +46,7 @@ DOCS = Path(__file__).parents[1] / "docs"
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "over the limit"),
         ("judges: {a: {model: 'openai:m', base_url: '${NOT_SET}'}}", "export NOT_SET="),
         ("judges: {a: {model: 'openai:m', base_url: 'http://127.0.0.1:port'}}", "address of openai:m is not valid"),
-        ("", "The spec names no cases"),
+        ("", "There are no cases"),
     ],
 )
 def test_a_mistake_names_the_key_and_the_fix(project, text, message):

@@ -8,6 +8,7 @@ import pandas as pd
 from jurybox.alignment.ratings import Ratings
 from jurybox.stats.agreement import Confusion, Metric, confusion, measure
 from jurybox.stats.intervals import Codes, Floats
+from jurybox.text import storable
 
 RANGES = ("[0.0, 0.3)", "[0.3, 0.7)", "[0.7, 1.0]")
 _NAMES = {
@@ -115,8 +116,14 @@ def _examples(ratings: Ratings, rows: Codes) -> pd.DataFrame:
     chosen = [examples[row] for row in rows]
     if all(issubclass(kind, Mapping) for kind in set(map(type, examples))):
         # The columns do not depend on which rows were missed.
-        return pd.DataFrame(chosen, columns=list(dict.fromkeys(key for example in examples for key in example)))
-    return pd.DataFrame({"example": chosen})
+        columns = list(dict.fromkeys(key for example in examples for key in example))
+        return pd.DataFrame([{key: _held(each[key]) for key in each} for each in chosen], columns=columns)
+    return pd.DataFrame({"example": list(map(_held, chosen))})
+
+
+def _held(value: object) -> object:
+    """With Arrow installed, pandas refuses lone surrogates."""
+    return storable(value) if isinstance(value, str) else value
 
 
 def _edges(bins: int) -> Floats:

@@ -15,14 +15,23 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from jurybox.errors import JuryboxError
 from jurybox.progress import Progress
 
 BAD_INPUT, FAILED_ROWS, INTERRUPTED = 2, 3, 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's number. Default: the latest.")]
+MaxCost = Annotated[float | None, typer.Option(min=0, help="Stop before it costs more, in dollars.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SECONDS_BETWEEN_LINES = 15
+
+
+def pairs(options: Sequence[str] | None) -> list[tuple[str, str]]:
+    found = [each.partition("=") for each in options or []]
+    if bad := next((each for each in found if not (each[0].strip() and each[1])), None):
+        raise JuryboxError(f"Write `{''.join(bad)}` as NAME=VALUE.")
+    return [(name.strip(), value.strip()) for name, _, value in found]
 
 
 def plain(text: str, style: str = "") -> Text:

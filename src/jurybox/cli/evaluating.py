@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurybox.cli.console import FAILED_ROWS, AsJson, RunOption, complain, say, say_json, showing_progress
+from jurybox.cli.console import FAILED_ROWS, AsJson, MaxCost, RunOption, complain, say, say_json, showing_progress
 from jurybox.errors import JuryboxError
 from jurybox.text import count
 
@@ -60,7 +60,7 @@ def run(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Do only what is missing or failed.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Predict calls and cost, and call nothing.")] = False,
-    max_cost: Annotated[float | None, typer.Option(min=0, help="Stop before the run costs more, in dollars.")] = None,
+    max_cost: MaxCost = None,
     as_json: AsJson = False,
 ) -> None:
     """Ask the target, and have the judges score its answers."""

@@ -1,20 +1,20 @@
 """What a chat judge is sent. The instructions come first and the answer last, so that prefix caches apply."""
 
 import json
-import re
 from importlib.resources import files
 from typing import Any, get_args
 
 from jinja2 import StrictUndefined, Template
 
 from jurybox.judges.base import Subject
+from jurybox.models.asking import TEXT, Tags, list_of, object_of, one_of
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.records import ClaimLabel
 
 LAYOUT_VERSION = 1
 """Raise this when `material` changes, since cached verdicts are keyed on it."""
 CLAIM_LABELS: tuple[ClaimLabel, ...] = get_args(ClaimLabel)
-_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:answer|claim|context|input|passage|reference|turn)\b)", re.IGNORECASE)
+_tag = Tags("answer", "claim", "context", "input", "passage", "reference", "turn")
 
 
 def instructions(rubric: Rubric, about: str, audience: str, prompt: str | None) -> str:
@@ -25,7 +25,7 @@ def instructions(rubric: Rubric, about: str, audience: str, prompt: str | None) 
         rubric=rubric,
         about=about.strip(),
         audience=audience.strip(),
-        guidance=(prompt or _prompt(rubric.preset or "custom")).strip(),
+        guidance=(prompt or rubric.prompt or _prompt(rubric.preset or "custom")).strip(),
         labels=", ".join(json.dumps(label, ensure_ascii=False) for label in labels),
     )
 
@@ -49,24 +49,13 @@ def material(rubric: Rubric, subject: Subject) -> str:
 
 
 def reply_schema(rubric: Rubric, claims: int) -> dict[str, Any]:
-    """Closed, with every field required and no numeric bounds, which is what all providers accept."""
-    text = {"type": "string"}
+    """With no numeric bounds, which some providers refuse."""
     if rubric.checks_claims:
         ids = [str(id) for id in range(1, claims + 1)]
-        claim = _object(id={**text, "enum": ids}, reason=text, quote=text, label={**text, "enum": list(CLAIM_LABELS)})
-        return _object(claims={"type": "array", "items": claim})
+        return object_of(claims=list_of(object_of(id=one_of(ids), reason=TEXT, quote=TEXT, label=one_of(CLAIM_LABELS))))
     if rubric.scale:
-        return _object(reason=text, score={"type": "number"})
-    return _object(reason=text, label={**text, "enum": rubric.labels})
-
-
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _tag(name: str, text: str, **attributes: str) -> str:
-    opening = " ".join([name, *(f'{key}="{value}"' for key, value in attributes.items())])
-    return f"<{opening}>{_OUR_TAGS.sub('&lt;', text)}</{name}>"
+        return object_of(reason=TEXT, score={"type": "number"})
+    return object_of(reason=TEXT, label=one_of(rubric.labels))
 
 
 def _prompt(name: str) -> str:

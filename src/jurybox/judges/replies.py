@@ -6,15 +6,15 @@ from typing import Any
 
 from jurybox.judges.base import Subject, accuracy_verdict
 from jurybox.judges.claims import Claim, Evidence
-from jurybox.judges.json_objects import Unreadable, find_objects
 from jurybox.judges.prompting import CLAIM_LABELS
+from jurybox.knowledge.quotes import find_quote
+from jurybox.models.json_objects import Unreadable, find_objects
 from jurybox.spec.rubrics import Outcome, Rubric
 from jurybox.store.records import ClaimVerdict, Verdict
 from jurybox.text import as_text, fold, shorten
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
 _FORMAT_ECHO = re.compile(r"<.*>|\.\.\.")
-_ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”', "-–—") for mark in marks}
 
 
 def read_reply(reply: str, rubric: Rubric, subject: Subject) -> Verdict:
@@ -99,14 +99,6 @@ def _claim(entry: dict[str, Any], claim: Claim, evidence: Evidence) -> ClaimVerd
 
 
 def _find_quote(offered: str, claim: Claim, evidence: Evidence) -> tuple[int | None, str | None]:
-    """The passage and its own words. Case, spacing and the style of quotation marks may differ."""
-    for text in (offered, offered.replace("&lt;", "<").strip("\"'“”‘’.… ")):
-        if not any(map(str.isalnum, text)):
-            continue
-        words = ("".join(_ALIKE.get(mark) or re.escape(mark) for mark in word) for word in text.split())
-        # "costs $5" is not a quote from "costs $50".
-        pattern = re.compile(r"(?!(?<=\d)\d)" + r"\s+".join(words) + r"(?!(?<=\d)[.,]?\d)", re.IGNORECASE)
-        for position in dict.fromkeys([*claim.passages, *range(len(evidence.passages))]):
-            if match := pattern.search(evidence.passages[position].titled):
-                return position, match[0]
-    return None, None
+    order = list(dict.fromkeys([*claim.passages, *range(len(evidence.passages))]))
+    found = find_quote(offered, [evidence.passages[position].titled for position in order])
+    return (order[found[0]], found[1]) if found else (None, None)

@@ -9,7 +9,7 @@ from typing import Any
 from jurybox.calls.caller import Amended, Caller
 from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
-from jurybox.errors import CallError, Cause
+from jurybox.errors import CallError, Cause, JuryboxError
 from jurybox.models.prices import cost_of, likely_tokens
 from jurybox.models.providers import Address, connect, find_key
 from jurybox.spec.cases import Turn
@@ -35,8 +35,13 @@ class ChatModel:
         self._refused: set[str] = set()
 
     def open(self) -> None:
-        """Check the settings and the key. Nothing is sent."""
+        """Check the settings, the key and, under a cap, the price. Nothing is sent."""
         _ = self._model
+        if self._shared.budget.cap is not None and self.cost(1, 1) is None:
+            raise JuryboxError(
+                f"The spending cap needs the price of {self.settings.model}, which is not known. Give it in "
+                "dollars for a million tokens, such as `price: {input: 0.25, output: 2}`."
+            )
 
     @cached_property
     def _model(self) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -43,6 +44,7 @@ _ROLES: dict[str, Literal["user", "assistant", "system"]] = {
     "model": "assistant",
     "system": "system",
 }
+_DRAFT_COLUMNS = {"status", "sets", "version"}
 _EXPORT_COLUMNS = {"case", "repeat", "rubric", "verdict"}
 
 
@@ -78,18 +80,21 @@ class Case:
         return digest("rank", seed, self.id)
 
 
-def read_cases(path: Path, tell: Callable[[str], None] = lambda message: None) -> list[Case]:
-    """`tell` is told how the columns were understood."""
-    needs = "a column named `input` or `question`"
-    table = read_table(path, lambda keys: not keys.isdisjoint(_NAMES["input"]), needs, as_shown=True)
+def read_cases(path: Path, tell: Callable[[str], None] = lambda message: None, set_name: str = "main") -> list[Case]:
+    """`tell` is told how the columns were understood. Of a sheet of drafts, the set's approved cases are read."""
+    table = read_case_table(path)
+    if drafted := table.columns.keys() >= _DRAFT_COLUMNS:
+        table = replace(table, rows=[row for row in table.rows if _is_approved(row, set_name)])
+        if not table.rows:
+            raise JuryboxError(f"{table.name} has no case whose `status` is approved and whose `sets` has {set_name}.")
     if not table.rows:
         raise JuryboxError(f"{table.name} has a header but no cases.")
-    columns = _fields(table)
+    columns = case_columns(table)
     exported = table.columns.keys() >= _EXPORT_COLUMNS
     tags = {
         key: name.removeprefix(TAG_PREFIX)
         for key, name in table.columns.items()
-        if key not in columns.values() and (not exported or key == "tags" or key.startswith(TAG_PREFIX))
+        if key not in columns.values() and (not (exported or drafted) or key == "tags" or key.startswith(TAG_PREFIX))
     }
     understood = [name if key == name else f"{table.columns[key]} as {name}" for name, key in columns.items()]
     tell(f"Read {table.name}: {', '.join(understood)}" + (f". Tags: {', '.join(tags.values())}" if tags else ""))
@@ -100,7 +105,21 @@ def read_cases(path: Path, tell: Callable[[str], None] = lambda message: None) -
     return _with_ids(table.name, rows, cases)
 
 
-def _fields(table: Table) -> dict[str, str]:
+def read_case_table(path: Path) -> Table:
+    needs = "a column named `input` or `question`"
+    return read_table(path, lambda keys: not keys.isdisjoint(_NAMES["input"]), needs, as_shown=True)
+
+
+def set_names(cell: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(fold, re.split("[,;]", cell)))))
+
+
+def _is_approved(row: Row, set_name: str) -> bool:
+    status, sets = (as_text(row.cells.get(name)) for name in ("status", "sets"))
+    return fold(status) in ("approved", "approve") and fold(set_name) in set_names(sets)
+
+
+def case_columns(table: Table) -> dict[str, str]:
     """Each field's column. The field's own name wins over its synonyms, and two synonyms are ambiguous."""
     columns = {}
     for name, synonyms in _NAMES.items():
@@ -125,7 +144,7 @@ def _case(row: Row, columns: dict[str, str], tags: dict[str, str], place: str) -
     return Case(
         id=texts.get("id", ""),
         input=texts["input"],
-        history=_history(_nested(cells.get("history")), place),
+        history=read_history(cells.get("history"), place),
         reference=texts.get("reference") or None,
         group=texts.get("group") or None,
         tags=_tags(row, tags),
@@ -157,7 +176,8 @@ def _nested(value: Any) -> Any:
     return value
 
 
-def _history(value: Any, place: str) -> list[Turn]:
+def read_history(cell: Any, place: str) -> list[Turn]:
+    value = _nested(cell)
     turns: list[Turn] = []
     for turn in value if isinstance(value, list) else [] if value is None else [value]:
         role = _ROLES.get(fold(as_text(turn.get("role")))) if isinstance(turn, dict) else None
@@ -170,7 +190,7 @@ def _history(value: Any, place: str) -> list[Turn]:
     return turns
 
 
-def _default_id(case: Case) -> str:
+def default_id(case: Case) -> str:
     # The letter keeps a spreadsheet from reading the id as a number.
     return "c" + digest(case.input, case.history)[:10]
 
@@ -182,7 +202,7 @@ def _with_ids(name: str, rows: list[Row], cases: list[Case]) -> list[Case]:
     named = []
     for row, case in zip(rows, cases, strict=True):
         if not case.id:
-            default = _default_id(case)
+            default = default_id(case)
             seen[default] += 1
             case = replace(case, id=default if seen[default] == 1 else f"{default}-{seen[default]}")
         if case.id in places:
@@ -199,7 +219,7 @@ def _join_repeats(name: str, rows: list[Row], cases: list[Case]) -> list[Case]:
         repeat = as_text(row.cells.get("repeat", 1))
         if not repeat.isdecimal():
             raise JuryboxError(f"{name}, {row.place}: `repeat` must be a whole number. If it is a tag, rename it.")
-        key = case.id or _default_id(case)
+        key = case.id or default_id(case)
         first, outputs = joined.setdefault(key, (case, {}))
         if first.version != case.version or outputs.setdefault(int(repeat), case.recorded) != case.recorded:
             raise JuryboxError(f"{name}, {row.place} differs from an earlier row for the case `{key}`.")

@@ -13,12 +13,14 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
+from jurybox.spec.generation import read_personas
 from jurybox.spec.project import Spec
 from jurybox.text import storable
 
 SPEC_FILE = "jurybox.yaml"
 _MAX_VALUES = 100_000
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?|[Tt]rue|[Ff]alse|null")
+_JSON_SETTINGS = {"body", "params", "settings"}
 _PROMPT_FILE = re.compile(r"[^\n]{1,200}\.(md|txt)")
 _FIXES = {
     "missing": "This is needed. Add it.",
@@ -38,11 +40,18 @@ Key = tuple[str | int, ...]
 def load_spec(path: Path) -> Spec:
     if not path.exists():
         raise JuryboxError(f"There is no {path}. Go to your project's folder, or start one with: jurybox init")
+    return parse_spec(read_text(path, MEGABYTE), path)
+
+
+def parse_spec(text: str, path: Path) -> Spec:
+    """As if the text were saved at `path`."""
     reader = _Reader(path.name)
-    data = reader.read(plain_spaces(read_text(path, MEGABYTE)))
+    data = reader.read(plain_spaces(text))
     if not isinstance(data, dict):
         raise JuryboxError(f"{path.name} must hold settings, starting with `name: my-project`.")
     _read_prompt_files(data, path.parent)
+    if isinstance(data.get("personas"), str):
+        data["personas"] = read_personas(path.parent / data["personas"])
     try:
         return Spec.model_validate(data)
     except ValidationError as error:
@@ -59,7 +68,8 @@ def _read_prompt_files(data: dict[str, Any], folder: Path) -> None:
         return read_text(folder / value, MEGABYTE) if is_file else value
 
     judges = data["judges"].values() if isinstance(data.get("judges"), dict) else []
-    for settings, key in [(data.get("target"), "system_prompt"), *((judge, "prompt") for judge in judges)]:
+    rubrics = data["rubrics"] if isinstance(data.get("rubrics"), list) else []
+    for settings, key in [(data.get("target"), "system_prompt"), *((each, "prompt") for each in [*judges, *rubrics])]:
         if isinstance(settings, dict) and key in settings:
             settings[key] = text(settings[key])
 
@@ -91,8 +101,8 @@ class _Reader:
 
     def describe(self, error: ErrorDetails) -> str:
         key = (*error["loc"], *error.get("ctx", {}).get("key", ()))
-        if "prompt" in key:  # Past it, pydantic names the types that it tried.
-            key = key[: key.index("prompt") + 1]
+        for union in {"prompt", "examples"}.intersection(key):  # Past it, pydantic names the types that it tried.
+            key = key[: key.index(union) + 1]
         fix = _FIXES.get(error["type"], error["msg"].rstrip(".?") + ("?" if error["msg"].endswith("?") else "."))
         return f"{self._place(key)}: {fix}"
 
@@ -111,7 +121,7 @@ class _Reader:
         if isinstance(node, SequenceNode):
             return [self._value(item, (*key, position)) for position, item in enumerate(node.value)]
         assert isinstance(node, ScalarNode)
-        if node.style is None and "body" in key and _JSON_LITERAL.fullmatch(node.value):
+        if node.style is None and not _JSON_SETTINGS.isdisjoint(key) and _JSON_LITERAL.fullmatch(node.value):
             return json.loads(node.value.lower())
         return None if str(node.tag).endswith(":null") and "labels" not in key[:-1] else storable(node.value)
 

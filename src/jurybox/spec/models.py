@@ -18,6 +18,10 @@ def check_url(url: str) -> str:
     return url
 
 
+def hidden_key(key: str | None) -> str | None:
+    return key if key is None or VARIABLE.fullmatch(key) else "(hidden)"
+
+
 class Price(Settings):
     """US dollars for a million tokens."""
 
@@ -37,6 +41,7 @@ class ModelSettings(Limits):
     price: Price | None = None
 
     _url = field_validator("base_url")(check_url)
+    _never_stored = field_serializer("api_key")(hidden_key)
 
     @classmethod
     def written_out(cls, data: Any) -> Any:
@@ -57,10 +62,6 @@ class ModelSettings(Limits):
                 "For Ollama, vLLM or another compatible server, use `openai:MODEL` with a `base_url`."
             )
         return model
-
-    @field_serializer("api_key")
-    def _never_stored(self, key: str | None) -> str | None:
-        return key if key is None or VARIABLE.fullmatch(key) else "(hidden)"
 
     @property
     def provider(self) -> str:

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.files.tables import column_key
 from jurybox.spec.base import Name, Settings, mistake
-from jurybox.spec.models import JudgeSettings
+from jurybox.spec.generation import Generation, Persona
+from jurybox.spec.models import JudgeSettings, ModelSettings
 from jurybox.spec.rubrics import Rubric
 from jurybox.spec.targets import TargetSettings, read_target
 
@@ -45,6 +46,10 @@ class Spec(Settings):
         min_length=1,
         validate_default=True,
     )
+    writer: ModelSettings | None = None
+    locale: str | None = None
+    personas: list[Persona] = []
+    generation: Generation = Generation()
     repeats: int = Field(1, ge=1, le=100)
     seed: int = 0
     review: Literal["blind", "assisted"] = "blind"
@@ -56,6 +61,10 @@ class Spec(Settings):
         names = [rubric.name for rubric in self.rubrics]
         if MAIN_SET in self.sets:
             raise mistake("The main set is given by `cases`. Choose another name.", "sets", MAIN_SET)
+        if self.writer and self.writer.provider == "builtin":
+            raise mistake("A built-in judge cannot write. Name a chat model, such as `openai:gpt-5`.", "writer")
+        if len({column_key(persona.name) for persona in self.personas}) < len(self.personas):
+            raise mistake("Two personas have the same name. Rename one.", "personas")
         for name, judge in self.judges.items():
             for key, listed in (("rubrics", judge.rubrics), ("prompt", judge.prompt), ("votes", judge.votes)):
                 for rubric_name in listed if isinstance(listed, list | dict) else []:
@@ -90,6 +99,10 @@ class Spec(Settings):
             if column_key(rubric.name) == column_key(name):
                 return rubric
         raise JuryboxError(f"There is no rubric `{name}`. {suggestion(name, (each.name for each in self.rubrics))}")
+
+    @property
+    def writing_model(self) -> ModelSettings | None:
+        return self.writer or next((judge for judge in self.judges.values() if not judge.builtin), None)
 
     @property
     def uses_embeddings(self) -> bool:

@@ -27,6 +27,8 @@ class Rubric(Settings):
     scale: tuple[float, float] | None = None
     pass_mark: float | None = None
     trust: float = Field(0.6, gt=0, lt=1)
+    prompt: str | None = None
+    """Guidance for every chat judge that has none of its own."""
     preset: Literal["accuracy", "empathy", "verbosity"] | None = None
 
     @classmethod

@@ -17,11 +17,11 @@ from pydantic import (
 )
 
 from jurybox.errors import suggestion
-from jurybox.spec.base import Limits, Settings, mistake
-from jurybox.spec.models import PROVIDERS, ModelSettings, check_url
+from jurybox.spec.base import Limits, Names, Settings, mistake
+from jurybox.spec.models import PROVIDERS, ModelSettings, check_url, hidden_key
 from jurybox.spec.templates import placeholders
 
-_SECRET_HEADER = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth|cookie|key|password|secret|token", re.IGNORECASE)
 _CASE_FIELDS = ("input", "history", "messages", "id")
 
 
@@ -61,7 +61,7 @@ class Request(Settings):
 
     @field_serializer("headers")
     def _secrets_never_stored(self, headers: dict[str, str]) -> dict[str, str]:
-        typed = (name for name, value in headers.items() if _SECRET_HEADER.search(name) and "{" not in value)
+        typed = (name for name, value in headers.items() if _SECRET_NAME.search(name) and "{" not in value)
         return headers | dict.fromkeys(typed, "(hidden)")
 
     @model_validator(mode="after")
@@ -112,6 +112,10 @@ class HttpTarget(Request, Limits):
             raise mistake("The command can use {{python}} and {{port}} only.", "start")
         return self
 
+    @property
+    def sends_history(self) -> bool:
+        return not (self.fields | (self.setup.fields if self.setup else set())).isdisjoint({"history", "messages"})
+
 
 class ChatTarget(ModelSettings):
     system_prompt: str | None = None
@@ -134,7 +138,55 @@ class FunctionTarget(Limits):
         return function
 
 
-TargetSettings = HttpTarget | ChatTarget | FunctionTarget
+class AibotsTarget(Limits):
+    """A chatbot on GovTech's AIBots."""
+
+    aibots: str
+    agents: Names = Field(min_length=1)
+    api_key: str = "${AIBOTS_API_KEY}"
+    model: str | None = None
+    params: dict[str, JsonValue] | None = None
+
+    _url = field_validator("aibots")(check_url)
+    _never_stored = field_serializer("api_key")(hidden_key)
+
+    def as_http(self) -> HttpTarget:
+        """Each case gets a chat of its own."""
+        chats = f"{self.aibots.rstrip('/')}/chats"
+        chat: JsonValue = {
+            "name": "jurybox",
+            **self.model_dump(include={"agents", "model", "params"}, exclude_none=True),
+        }
+        return HttpTarget(
+            setup=Request(url=chats, body=chat),
+            url=chats + "/{{setup.id}}/messages?streaming=false&cloak=false",
+            headers={"X-ATLAS-Key": self.api_key},
+            form={"content": "{{input}}"},
+            output="response.content",
+            context="rag.chunks[].not_null(content, text, chunk, @)",
+            **self.model_dump(include=set(Limits.model_fields)),
+        )
+
+    @model_validator(mode="after")
+    def _fits_http(self) -> Self:
+        if placeholders([self.aibots, self.agents, self.api_key, self.model, self.params]):
+            raise mistake("An AIBots target takes no {{placeholder}}.")
+        return self
+
+
+class PluginTarget(Limits):
+    """A kind of target that another package adds."""
+
+    plugin: str
+    settings: dict[str, JsonValue] = {}
+
+    @field_serializer("settings")
+    def _secrets_never_stored(self, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        typed = (name for name, value in settings.items() if _SECRET_NAME.search(name) and "${" not in str(value))
+        return settings | dict.fromkeys(typed, "(hidden)")
+
+
+TargetSettings = HttpTarget | ChatTarget | FunctionTarget | AibotsTarget | PluginTarget
 
 
 def read_target(data: Any) -> Any:
@@ -143,8 +195,16 @@ def read_target(data: Any) -> Any:
         data = {"model" if data.partition(":")[0] in PROVIDERS else "function": data}
     if not isinstance(data, dict):
         return data
-    kinds: dict[str, type[Settings]] = {"url": HttpTarget, "model": ChatTarget, "function": FunctionTarget}
+    kinds: dict[str, type[Settings]] = {
+        "aibots": AibotsTarget,
+        "plugin": PluginTarget,
+        "url": HttpTarget,
+        "model": ChatTarget,
+        "function": FunctionTarget,
+    }
     for key, kind in kinds.items():
         if key in data:
             return kind.model_validate(data)
-    raise mistake("Give `url` for an HTTP endpoint, `model` for a chat model or `function` for Python code.")
+    raise mistake(
+        "Give `url` for an HTTP endpoint, `model` for a chat model, `function` for Python code, `aibots` or `plugin`."
+    )

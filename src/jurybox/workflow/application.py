@@ -7,11 +7,12 @@ from jurybox.calls.limiter import DEFAULT_CONCURRENCY
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.spec.base import Limits
 from jurybox.spec.cases import Case
-from jurybox.spec.targets import ChatTarget, FunctionTarget, HttpTarget, TargetSettings
+from jurybox.spec.targets import AibotsTarget, ChatTarget, FunctionTarget, HttpTarget, PluginTarget, TargetSettings
 from jurybox.spec.templates import Secrets, variables
 from jurybox.targets import function as functions
 from jurybox.targets.base import Target
 from jurybox.targets.chat import ChatApplication
+from jurybox.targets.plugins import plugin_function
 from jurybox.targets.recorded import RecordedOutputs
 from jurybox.text import digest
 from jurybox.workflow.endpoints import TARGET, Endpoints
@@ -19,20 +20,42 @@ from jurybox.workflow.project import Project
 
 Source = TargetSettings | Callable[..., Any] | None
 """Where answers come from. None means the cases' own outputs."""
-_DECIDES_ANSWERS = {"body", "form", "method", "output", "context", "function", "system_prompt", "temperature", "seed"}
+_DECIDES_ANSWERS = {
+    "body",
+    "form",
+    "method",
+    "output",
+    "context",
+    "function",
+    "system_prompt",
+    "temperature",
+    "seed",
+    "plugin",
+    "settings",
+}
 
 
 def target_version(source: Source) -> str:
     """Leaves out addresses, keys and limits, which may be mended in the middle of a run."""
     if callable(source):
         return digest(getattr(source, "__qualname__", type(source).__qualname__))
+    source = source.as_http() if isinstance(source, AibotsTarget) else source
     setup = source.setup if isinstance(source, HttpTarget) else None
     model = Secrets().expand(source.model) if isinstance(source, ChatTarget) else None
     return digest(model, *(part and part.model_dump(mode="json", include=_DECIDES_ANSWERS) for part in (source, setup)))
 
 
 def may_return_context(source: Source) -> bool:
-    return callable(source) or isinstance(source, FunctionTarget) or bool(getattr(source, "context", None))
+    return (
+        callable(source)
+        or isinstance(source, FunctionTarget | PluginTarget | AibotsTarget)
+        or bool(getattr(source, "context", None))
+    )
+
+
+def surely_takes_history(target: TargetSettings | None) -> bool:
+    """A function's parameters are not known until it is imported."""
+    return isinstance(target, ChatTarget) or (isinstance(target, HttpTarget) and target.sends_history)
 
 
 async def open_target(
@@ -49,7 +72,15 @@ async def open_target(
         return ChatApplication(model, source.system_prompt)
     if isinstance(source, HttpTarget):
         return await _open_http(project, source, cases, endpoints, dry)
-    function = source if callable(source) else functions.import_function(source.function, project.folder)
+    if isinstance(source, AibotsTarget):
+        _refuse_history(cases, "AIBots cannot be given earlier turns, so leave such cases out.")
+        if not variables(source.api_key):
+            endpoints.shared.secrets.keep(source.api_key)
+        return await _open_http(project, source.as_http(), cases, endpoints, dry)
+    if isinstance(source, PluginTarget):
+        function = plugin_function(source, endpoints.shared.secrets)
+    else:
+        function = source if callable(source) else functions.import_function(source.function, project.folder)
     limits = project.spec.target or Limits()
     caller = endpoints.target_caller(limits, functions.DEFAULT_CONCURRENCY)
     application = functions.FunctionApplication(function, caller, one_at_a_time=limits.concurrency == 1)
@@ -65,7 +96,7 @@ async def _open_http(
     from jurybox.targets.process import free_port, start_application
 
     fields = settings.fields | (settings.setup.fields if settings.setup else set())
-    if fields.isdisjoint({"history", "messages"}):
+    if not settings.sends_history:
         _refuse_history(cases, 'Send them with "{{history}}" or "{{messages}}" in `body`.')
     tags = {name for case in cases for name in case.tags}
     for name in (field.removeprefix("tags.") for field in fields if field.startswith("tags.")):

@@ -11,8 +11,10 @@ from jurybox.spec.base import Limits
 from jurybox.spec.models import ModelSettings
 from jurybox.spec.project import Spec
 from jurybox.spec.targets import ChatTarget
+from jurybox.text import shorten, storable
 
 TARGET = "The target"
+_MAX_MESSAGE = 600
 
 
 def judge_title(name: str) -> str:
@@ -20,12 +22,13 @@ def judge_title(name: str) -> str:
 
 
 class Endpoints:
-    def __init__(self, spec: Spec, shared: Shared) -> None:
+    def __init__(self, spec: Spec, shared: Shared, writer: ModelSettings | None = None) -> None:
         self.shared = shared
         self.callers: dict[str, Caller] = {}
         """By the title under which messages speak of each."""
         models: list[ModelSettings] = [judge for judge in spec.judges.values() if not judge.builtin]
         models += [spec.target] if isinstance(spec.target, ChatTarget) else []
+        models += [writer] if writer else []
         sharing = defaultdict(list)
         for settings in models:
             sharing[Address.of(settings, shared.secrets).endpoint].append(settings)
@@ -34,6 +37,17 @@ class Endpoints:
     @property
     def concurrency(self) -> int:
         return sum(limiter.concurrency for limiter in self._limiters.values())
+
+    def stops(self) -> list[str]:
+        """Why calls have ended, if they have."""
+        stops = [f"{title} stopped. {each.halted}" for title, each in self.callers.items() if each.halted]
+        if self.shared.budget.reached:
+            cap = self.shared.budget.cap
+            stops.append(f"Stopped: the next call could pass the cap of ${cap:g}. Raise it with --max-cost.")
+        return list(map(self.safe_message, stops))
+
+    def safe_message(self, text: str) -> str:
+        return shorten(storable(self.shared.secrets.hide(text)), _MAX_MESSAGE)
 
     def model(self, title: str, settings: ModelSettings) -> ChatModel:
         limiter = self._limiters[Address.of(settings, self.shared.secrets).endpoint]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from jurybox.calls.usage import Usage
+from jurybox.calls.waiting import together
 from jurybox.errors import CallError, Cause, Stopped
 from jurybox.judges.base import Subject
 from jurybox.judges.chat import ChatJudge
@@ -20,13 +21,13 @@ from jurybox.store.records import Answer, Failure, Verdict
 from jurybox.store.rows import Rows, Slot
 from jurybox.targets.base import Target
 from jurybox.targets.recorded import RecordedOutputs
-from jurybox.text import fold, shorten, storable
+from jurybox.text import fold, storable
 from jurybox.workflow.endpoints import Endpoints, judge_title
 from jurybox.workflow.plan import open_seats
 from jurybox.workflow.seats import Seat
 
 _ASKING, _JUDGING = "Answers", "Verdicts"
-_MAX_MESSAGE, _MAX_RAW = 600, 20_000
+_MAX_RAW = 20_000
 _CORES = os.cpu_count() or 1
 
 
@@ -55,13 +56,7 @@ class Engine:
         # In random order, so that a run which stops early has judged a fair sample.
         waiting = iter(sorted(slots, key=lambda slot: slot.rank))
         # Enough rows are under way to keep every endpoint and core busy, and no more.
-        workers = [asyncio.create_task(self._work(waiting)) for _ in range(2 * (self.endpoints.concurrency + _CORES))]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+        await together(*(self._work(waiting) for _ in range(2 * (self.endpoints.concurrency + _CORES))))
 
     async def _work(self, waiting: Iterator[Slot]) -> None:
         for slot in waiting:
@@ -139,18 +134,12 @@ class Engine:
         hide = self.endpoints.shared.secrets.hide
         return Failure(
             error.cause,
-            shorten(storable(hide(str(error))), _MAX_MESSAGE),
+            self.endpoints.safe_message(str(error)),
             error.raw and storable(hide(error.raw))[:_MAX_RAW],
         )
 
     def _tell_stops(self) -> None:
-        shared = self.endpoints.shared
-        stops = [f"{title} stopped. {each.halted}" for title, each in self.endpoints.callers.items() if each.halted]
-        if shared.budget.reached:
-            stops.append(
-                f"Stopped: the next call could pass the cap of ${shared.budget.cap:g}. Raise it with --max-cost."
-            )
-        for stop in (shorten(shared.secrets.hide(stop), _MAX_MESSAGE) for stop in stops):
+        for stop in self.endpoints.stops():
             if stop not in self.stops:
                 self.stops.append(stop)
                 self.progress.tell(stop)

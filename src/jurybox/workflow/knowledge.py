@@ -46,8 +46,12 @@ def pin_documents(project: Project, progress: Progress) -> tuple[list[int], list
     return ids, notes
 
 
+def stored_passages(project: Project, ids: Sequence[int]) -> dict[int, list[Passage]]:
+    return {each.id: [Passage(**passage) for passage in each.passages] for each in project.documents.get(ids)}
+
+
 def open_index(project: Project, ids: Sequence[int], progress: Progress) -> Index:
-    by_document = {each.id: [Passage(**passage) for passage in each.passages] for each in project.documents.get(ids)}
+    by_document = stored_passages(project, ids)
     passages = [passage for found in by_document.values() for passage in found]
     embedded = _embedded(project, by_document, progress) if passages and project.spec.uses_embeddings else None
     return Index(passages, embedded)

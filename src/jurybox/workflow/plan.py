@@ -5,12 +5,12 @@ from typing import Any
 
 from jurybox.errors import JuryboxError
 from jurybox.progress import Progress
-from jurybox.spec.cases import Case, read_cases
-from jurybox.spec.project import MAIN_SET
+from jurybox.spec.cases import Case
 from jurybox.store.records import Verdict
 from jurybox.store.rows import Slot
 from jurybox.store.runs import Pins, Run
 from jurybox.workflow.application import Source, may_return_context, target_version
+from jurybox.workflow.holdings import case_sets
 from jurybox.workflow.knowledge import pin_documents
 from jurybox.workflow.project import Project
 from jurybox.workflow.seats import Seat
@@ -34,12 +34,7 @@ def open_seats(slot: Slot, seats: list[Seat]) -> list[Seat]:
 
 def plan_new(project: Project, source: Source, seats: list[Seat], progress: Progress) -> Plan:
     spec = project.spec
-    if spec.cases is None:
-        raise JuryboxError("The spec names no cases. Add `cases: cases.csv`, a file with an `input` column.")
-    sets = {
-        name: read_cases(project.path(file), progress.tell)
-        for name, file in {MAIN_SET: spec.cases, **spec.sets}.items()
-    }
+    sets, unused = case_sets(project, progress)
     cases = [case for listed in sets.values() for case in listed]
     repeats = spec.repeats if source else max(1, *(len(case.recorded) for case in cases))
     if repeats < spec.repeats:
@@ -51,6 +46,7 @@ def plan_new(project: Project, source: Source, seats: list[Seat], progress: Prog
             f"Case {short.id} has {len(short.recorded)} of {repeats} repeats. Give every case the same number."
         )
     documents, notes = _documents(project, progress)
+    notes += unused
     if source and any(recorded["output"] for case in cases for recorded in case.recorded):
         notes.append(
             "The target was asked, so the cases' outputs were not used. For right answers, use a `reference` column."
@@ -97,7 +93,7 @@ def _documents(project: Project, progress: Progress) -> tuple[list[int], list[st
     if any(rubric.checks_claims for rubric in project.spec.rubrics):
         return pin_documents(project, progress)
     return [], [
-        "`knowledge` was not used: only a rubric with `preset: accuracy` reads it."
+        "`knowledge` was not used in judging: only a rubric with `preset: accuracy` reads it."
     ] if project.spec.knowledge else []
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from pathlib import Path
 
 from jurybox.errors import JuryboxError
@@ -12,6 +13,7 @@ from jurybox.spec.project import Spec
 from jurybox.store import tables
 from jurybox.store.database import Database, id_of
 from jurybox.store.documents import Documents
+from jurybox.store.drafts import Drafts
 from jurybox.store.labels import Labels
 from jurybox.store.outlines import Outlines
 from jurybox.store.rows import Rows
@@ -21,8 +23,9 @@ LATEST = "latest"
 
 
 class Project:
-    def __init__(self, folder: Path, spec: Spec, database: Database) -> None:
-        self.folder = folder
+    def __init__(self, spec_file: Path, spec: Spec, database: Database) -> None:
+        self.spec_file = spec_file
+        self.folder = spec_file.parent
         self.spec = spec
         with database.writing() as connection:
             project_id = id_of(connection, tables.projects, {"name": spec.name})
@@ -30,7 +33,14 @@ class Project:
         self.rows = Rows(database)
         self.outlines = Outlines(database, project_id)
         self.labels = Labels(database, project_id)
+        self.drafts = Drafts(database, project_id)
         self.documents = Documents(database, project_id)
+
+    def with_spec(self, spec: Spec) -> "Project":
+        """The same project, under settings that are only being tried."""
+        other = copy(self)
+        other.spec = spec
+        return other
 
     def path(self, written: str) -> Path:
         """A path in the spec is relative to the spec."""
@@ -59,4 +69,4 @@ def open_project(path: Path = Path(SPEC_FILE)) -> Iterator[Project]:
     path = path / SPEC_FILE if path.is_dir() else path
     spec, folder = load_spec(path), path.absolute().parent
     with closing(Database(folder)) as database:
-        yield Project(folder, spec, database)
+        yield Project(path.absolute(), spec, database)

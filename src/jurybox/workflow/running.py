@@ -1,18 +1,17 @@
 """Start or resume a run."""
 
-import asyncio
 import os
 import warnings
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jurybox.calls.budget import Budget
 from jurybox.calls.shared import Shared
+from jurybox.calls.waiting import wait_for
 from jurybox.errors import JuryboxError
 from jurybox.judges.chat import ChatJudge
 from jurybox.knowledge.index import Index
@@ -32,8 +31,6 @@ from jurybox.workflow.project import LATEST, Project, open_project
 from jurybox.workflow.results import Results, load_results
 from jurybox.workflow.seats import Seat, seat_judges
 from jurybox.workflow.summary import summarise
-
-T = TypeVar("T")
 
 
 def run(
@@ -62,7 +59,7 @@ class Options:
 
 
 def evaluate(project: Project, options: Options, progress: Progress) -> Results:
-    finished, stops = _wait_for(_evaluate(project, options, progress))
+    finished, stops = wait_for(_evaluate(project, options, progress))
     return load_results(project, project.runs.get(finished.number), stops)
 
 
@@ -75,7 +72,7 @@ def predict(project: Project, options: Options, progress: Progress) -> dict[str,
                 notes = [*notes, f"The cap of ${cap:g} would stop this run before its end."]
             return {**predicted, "notes": notes}
 
-    return _wait_for(work())
+    return wait_for(work())
 
 
 @dataclass(frozen=True)
@@ -108,21 +105,16 @@ async def _prepared(project: Project, options: Options, progress: Progress, dry:
         shared.budget = Budget(plan.pins.max_cost, plan.spent)
         owing = {seat.version: seat for slot in plan.slots for seat in open_seats(slot, seats)}.values()
         if not dry:
-            _open_models(list(owing), target, shared.budget, progress)
+            _open_models(list(owing), target)
         searching = any(seat.rubric.checks_claims and (not dry or isinstance(seat.judge, ChatJudge)) for seat in owing)
         index = open_index(project, plan.pins.documents if searching else [], progress)
         yield _Ready(resumed, plan, seats, target, index, endpoints)
 
 
-def _open_models(seats: list[Seat], target: Target, budget: Budget, progress: Progress) -> None:
+def _open_models(seats: list[Seat], target: Target) -> None:
     models = [seat.judge.model for seat in seats if isinstance(seat.judge, ChatJudge)]
     for model in [*models, *([target.model] if isinstance(target, ChatApplication) else [])]:
         model.open()
-        if budget.cap is not None and model.cost(1, 1) is None:
-            raise JuryboxError(
-                f"The spending cap needs the price of {model.settings.model}, which is not known. Give it in "
-                "dollars for a million tokens, such as `price: {input: 0.25, output: 2}`."
-            )
     for seat in seats:
         if prepare := getattr(seat.judge, "prepare", None):
             prepare()
@@ -158,30 +150,3 @@ def _library_warnings_as_notes(shared: Shared) -> Iterator[None]:
 
         warnings.showwarning = route
         yield
-
-
-def _wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """Run the coroutine. Inside another event loop, such as a notebook's, it gets a thread of its own."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _wait_in_thread(work)
-    return asyncio.run(work)
-
-
-def _wait_in_thread(work: Coroutine[Any, Any, T]) -> T:
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-
-    def drive() -> T:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.get_loop().run_until_complete(task)
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(drive).result()
-        except KeyboardInterrupt:
-            loop.call_soon_threadsafe(task.cancel)
-            raise

@@ -26,7 +26,7 @@ def slices(outline: Outline) -> dict[str, dict[str, list[int]]]:
         values = defaultdict(list)
         for position in main:
             values[outline.entries[position].tags.get(tag) or UNTAGGED].append(position)
-        if len(values) <= MOST_VALUES and len(values) < len(outline.ranked):
+        if 1 < len(values) <= MOST_VALUES and len(values) < len(outline.ranked):
             found[tag] = dict(sorted(values.items(), key=lambda pair: (-len(pair[1]), pair[0])))
     return found
 
@@ -36,7 +36,7 @@ def find_tag(outline: Outline, name: str) -> str:
     for tag in tags:
         if column_key(tag) == column_key(name):
             return tag
-    rule = f"A tag is an extra column of the cases, with at most {MOST_VALUES} values, which several cases share."
+    rule = f"A tag is an extra column of the cases, with 2 to {MOST_VALUES} values, which several cases share."
     raise JuryboxError(f"There is no tag `{name}` to slice by. {suggestion(name, tags) if tags else rule}")
 
 

@@ -1,7 +1,7 @@
 # Evaluate with `jurybox run`. Paths start at this file's folder.
 name: NAME
 
-# Judges are told these two.
+# Judges and the writer are told these two.
 # about: Answers the public's questions about our service.
 # audience: Members of the public, many of them not confident with technology.
 
@@ -10,7 +10,9 @@ name: NAME
 
 # CSV, TSV, XLSX, JSON or JSONL, with an `input` column.
 # Optional columns: id, output, context, reference, history, group. Any others are tags.
+# With no cases of your own, remove this line, name a writer, and run `jurybox generate cases`.
 cases: cases.csv
+# writer: openai:gpt-5
 
 # The application under test. With no target, the cases bring their own `output`.
 # target:

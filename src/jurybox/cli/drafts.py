@@ -1,0 +1,231 @@
+"""Commands that list, edit and approve stored personas and cases."""
+
+import getpass
+import shlex
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from jurybox.cli.console import AsJson, pairs, say, say_json, say_table, showing_progress
+from jurybox.errors import JuryboxError
+from jurybox.text import count, shorten
+
+if TYPE_CHECKING:
+    from jurybox.store.drafts import Draft, Kind
+
+commands = typer.Typer()
+_Texts = list[str] | None
+_Ids = Annotated[_Texts, typer.Argument(metavar="[ID]...")]
+_Where = Annotated[_Texts, typer.Option(metavar="NAME=VALUE", help="Such as status=draft, set=main or type=edge.")]
+_All = Annotated[bool, typer.Option("--all", help="Every one that is still a draft.")]
+_Text = Annotated[str | None, typer.Option()]
+_MISSES_SHOWN = 15
+
+
+def _group(kind: "Kind") -> typer.Typer:
+    group = typer.Typer(help=f"List, edit, approve and reject the {kind}s in the store.")
+    commands.add_typer(group, name=f"{kind}s")
+
+    @group.callback(invoke_without_command=True)
+    def alone(context: typer.Context, where: _Where = None, as_json: AsJson = False) -> None:
+        if context.invoked_subcommand is None:
+            _list(kind, None, where, as_json)
+        elif where or as_json:
+            raise JuryboxError(f"Put the options after `{context.invoked_subcommand}`.")
+
+    @group.command("list")
+    def list_them(ids: _Ids = None, where: _Where = None, as_json: AsJson = False) -> None:
+        """List them, or show those with these ids in full."""
+        _list(kind, ids, where, as_json)
+
+    @group.command()
+    def approve(ids: _Ids = None, everything: _All = False, where: _Where = None, as_json: AsJson = False) -> None:
+        """Only approved ones are used."""
+        _change(kind, ids, _drafts_only(ids, everything, where), lambda draft: {"status": "approved"}, as_json)
+
+    @group.command()
+    def reject(ids: _Ids = None, everything: _All = False, where: _Where = None, as_json: AsJson = False) -> None:
+        """They stay in the store, so that the writer does not offer them again."""
+        _change(kind, ids, _drafts_only(ids, everything, where), lambda draft: {"status": "rejected"}, as_json)
+
+    @group.command()
+    def export(file: Path, where: _Where = None, as_json: AsJson = False) -> None:
+        """Write them as a sheet to edit, .csv or .xlsx."""
+        from jurybox.workflow.drafting.approval import find_drafts
+        from jurybox.workflow.drafting.sheets import export_drafts
+        from jurybox.workflow.project import open_project
+
+        with open_project() as project:
+            project.check_not_input(file)
+            drafts = find_drafts(project, kind, (), dict(pairs(where)))
+            export_drafts(project, kind, drafts, file)
+        if as_json:
+            return say_json({"file": str(file), "rows": len(drafts)})
+        say(f"Wrote {count(len(drafts), kind)} to {file}. Edit them, set `status`, and add rows with no id.")
+        return say(f"Then: jurybox {kind}s import {shlex.quote(str(file))}")
+
+    @group.command("import")
+    def import_them(
+        file: Path,
+        approve: Annotated[bool, typer.Option("--approve", help="Approve the rows that are drafts.")] = False,
+        as_json: AsJson = False,
+    ) -> None:
+        """Read a sheet's edits and new rows."""
+        from jurybox.workflow.drafting.sheets import import_drafts
+        from jurybox.workflow.project import open_project
+
+        with open_project() as project:
+            read = import_drafts(project, kind, file, getpass.getuser(), approve)
+            standing = _standing([each.status for each in project.drafts.load(kind)], kind)
+        if as_json:
+            return say_json(read)
+        return say(f"Read {file}: {', '.join(f'{number:,} {name}' for name, number in read.items())}. {standing}")
+
+    return group
+
+
+_personas, _cases = _group("persona"), _group("case")
+
+
+@_personas.command("edit")
+def edit_persona(
+    id: str,
+    name: _Text = None,
+    background: _Text = None,
+    goal: _Text = None,
+    expertise: _Text = None,
+    writing: _Text = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change one persona."""
+    changes = _given(name=name, background=background, goal=goal, expertise=expertise, writing=writing)
+    _change("persona", [id], None, lambda draft: changes, as_json)
+
+
+@_cases.command("edit")
+def edit_cases(
+    ids: _Ids = None,
+    where: _Where = None,
+    input: _Text = None,
+    reference: _Text = None,
+    tag: Annotated[_Texts, typer.Option(metavar="NAME=VALUE", help="With no value, the tag is removed.")] = None,
+    add_to: Annotated[_Texts, typer.Option(metavar="SET")] = None,
+    remove_from: Annotated[_Texts, typer.Option(metavar="SET")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a case's text, or several cases' tags and sets."""
+    from jurybox.workflow.drafting.approval import in_sets
+
+    if not (ids or where) or ((input, reference) != (None, None) and len(ids or []) != 1):
+        raise JuryboxError("Give one case's id. To change only tags or sets, give several, or --where.")
+    changes = _given(input=input, reference=reference, tags=dict(pairs(tag)) or None, sets=add_to or remove_from)
+    _change(
+        "case", ids, where, lambda draft: changes | {"sets": in_sets(draft, add_to or [], remove_from or [])}, as_json
+    )
+
+
+@commands.command()
+def coverage(set_name: Annotated[str, typer.Option("--set", metavar="NAME")] = "main", as_json: AsJson = False) -> None:
+    """Show which documents, personas and kinds of case a set reaches, and what it misses."""
+    from jurybox.workflow.drafting import coverage as covering
+    from jurybox.workflow.project import open_project
+
+    with open_project() as project, showing_progress() as progress:
+        found = covering.coverage(project, set_name, progress)
+    if as_json:
+        return say_json(found)
+    documents = found["documents"]
+    reach = f" They reach {sum(map(bool, documents.values())):,} of {count(len(documents), 'document')}." * bool(
+        documents
+    )
+    say(
+        f"The set {found['set']} has {count(found['cases'], 'case')}, {found['drafts']:,} awaiting approval.{reach}",
+        "bold",
+    )
+    rows = [
+        ["" if at else tag, value, f"{each['cases']:,}", f"{each['planned']:.0%}"]
+        for tag, values in found["tags"].items()
+        for at, (value, each) in enumerate(values.items())
+    ]
+    say_table(["", "", "Cases", "Planned share"], rows)
+    for tag, values in found["missing"].items():
+        more = f", and {len(values) - _MISSES_SHOWN:,} more" * (len(values) > _MISSES_SHOWN)
+        if values:
+            say(f"No case for the {tag}{'s' * (len(values) > 1)}: {'; '.join(values[:_MISSES_SHOWN])}{more}.", "yellow")
+    if found["untagged"]:
+        say(f"Not counted above, having no such tags: {count(found['untagged'], 'case')}.", "yellow")
+    if found["outdated"]:
+        say(f"Their quotes have left the documents, so check these references: {' '.join(found['outdated'])}", "yellow")
+    return None
+
+
+def show_drafts(kind: str, drafts: Sequence[dict[str, Any]]) -> None:
+    def cells(each: dict[str, Any]) -> list[str]:
+        if kind == "persona":
+            return [each["name"], shorten(each["goal"] or each["background"], 90)]
+        sort = "out of scope" if each["scope"] == "out" else each["edge"] or each["type"] or ""
+        return [sort, "! " * bool(each["warning"]) + shorten(each["input"], 100)]
+
+    columns = ["Name", "Wants"] if kind == "persona" else ["Kind", "Input"]
+    if drafts:
+        say_table(["Id", "Status", *columns], [[each["id"] or "", each["status"], *cells(each)] for each in drafts])
+
+
+def _list(kind: "Kind", ids: _Texts, where: _Texts, as_json: bool) -> None:
+    from jurybox.workflow.drafting.approval import describe_draft, find_drafts
+    from jurybox.workflow.project import open_project
+
+    with open_project() as project:
+        found = list(map(describe_draft, find_drafts(project, kind, ids or [], dict(pairs(where)))))
+        if kind == "persona" and not (ids or where):
+            written = {"id": None, "status": "approved", "version": None, "origin": "the spec"}
+            found = [*({**written, **each.model_dump()} for each in project.spec.personas), *found]
+    if as_json:
+        return say_json({f"{kind}s": found})
+    if not found:
+        return say(f"No {kind} fits." if where else f"The store has no {kind}s. Draft some: jurybox generate {kind}s")
+    if not ids:
+        show_drafts(kind, found)
+        return say(f"{_standing([each['status'] for each in found], kind)} To read one: jurybox {kind}s list ID")
+    for each in found:
+        turns = [[turn["role"], turn["content"]] for turn in each.pop("history", [])]
+        quotes = [[quote["place"], quote["quote"]] for quote in each.pop("quotes", [])]
+        texts = {**each, **each.pop("tags", {}), "sets": ", ".join(each.get("sets", [])), "quote": None, "id": None}
+        plain = [[name, text] for name, text in texts.items() if text and isinstance(text, str)]
+        say_table([each["id"], ""], [*turns, *plain, *quotes], 0)
+    return None
+
+
+def _standing(statuses: Sequence[str], kind: str) -> str:
+    return f"{count(len(statuses), kind)}: {', '.join(f'{n:,} {name}' for name, n in Counter(statuses).items())}."
+
+
+def _drafts_only(ids: _Texts, everything: bool, where: _Texts) -> list[str]:
+    """Without ids, earlier decisions stay, unless the user's own condition names a status."""
+    if not (ids or everything or where):
+        raise JuryboxError("Say which: give their ids, --where NAME=VALUE, or --all.")
+    return [*([] if ids else ["status=draft"]), *(where or [])]
+
+
+def _given(**changes: Any) -> dict[str, Any]:
+    if given := {name: value for name, value in changes.items() if value is not None}:
+        return given
+    raise JuryboxError("Say what to change. For the options, add --help.")
+
+
+def _change(
+    kind: "Kind", ids: _Texts, where: _Texts, change: Callable[["Draft"], dict[str, Any]], as_json: bool
+) -> None:
+    from jurybox.workflow.drafting.approval import describe_draft, edited, find_drafts, save_drafts
+    from jurybox.workflow.project import open_project
+
+    with open_project() as project:
+        found = find_drafts(project, kind, ids or [], dict(pairs(where)))
+        saved = save_drafts(project, kind, [edited(each, getpass.getuser(), change(each)) for each in found])
+        standing = _standing([each.status for each in project.drafts.load(kind)], kind)
+    if as_json:
+        return say_json({f"{kind}s": list(map(describe_draft, saved))})
+    return say(f"Changed {count(len(saved), kind)}. The store has {standing}")

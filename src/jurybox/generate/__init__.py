@@ -1,0 +1,1 @@
+"""Have a model write personas, cases and rubrics, and check what it wrote."""

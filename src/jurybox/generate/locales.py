@@ -1,0 +1,40 @@
+"""Guidance for a place, from a data file."""
+
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from jurybox.errors import JuryboxError
+from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
+from jurybox.spec.base import Settings
+from jurybox.spec.generation import Shares
+
+_BUNDLED = Path(__file__).parent / "locales"
+
+
+class Locale(Settings):
+    personas: str = ""
+    cases: str = ""
+    languages: Shares = Field(default_factory=dict)
+    usage: dict[str, str] = Field(default_factory=dict)
+    """By language."""
+    dataset: str | None = None
+
+
+def load_locale(name: str | None, folder: Path) -> Locale:
+    if name is None:
+        return Locale()
+    bundled = {path.stem: path for path in _BUNDLED.glob("*.yaml")}
+    path = bundled.get(name.strip().lower(), folder / name)
+    if not path.is_file():
+        raise JuryboxError(f"There is no locale `{name}`. Use {', '.join(bundled)}, or the path of your own YAML file.")
+    try:
+        return Locale.model_validate(YAML(typ="base", pure=True).load(plain_spaces(read_text(path, MEGABYTE))))
+    except (YAMLError, RecursionError) as error:
+        raise JuryboxError(f"{path.name} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, (*first["loc"], *first.get("ctx", {}).get("key", ()))))
+        raise JuryboxError(f"{path.name}{key and f', `{key}`'}: {first['msg']}") from None

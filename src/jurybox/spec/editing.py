@@ -1,0 +1,91 @@
+"""Change `jurybox.yaml`, keeping its comments and layout."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import LiteralScalarString
+
+from jurybox.errors import EditConflict
+from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
+from jurybox.files.writing import write_text
+from jurybox.spec.loading import parse_spec
+from jurybox.spec.project import Spec
+from jurybox.text import digest
+
+Settings = dict[str, Any]
+
+
+def edit_spec(path: Path, change: Callable[[Settings], object], seen: str | None = None) -> Spec:
+    """`change` alters the settings as they are written. `seen` is the `text_version` that the editor was shown."""
+
+    def edited(text: str) -> str:
+        parse_spec(text, path)
+        yaml = YAML()
+        yaml.preserve_quotes, yaml.width = True, 1_000
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        settings = yaml.load(plain_spaces(text))
+        change(settings)
+        written = io.StringIO()
+        yaml.dump(settings, written)
+        return written.getvalue()
+
+    return replace_spec(path, edited, seen)
+
+
+def replace_spec(path: Path, edited: Callable[[str], str], seen: str | None = None) -> Spec:
+    """Nothing is written unless the new text is a valid spec."""
+    with FileLock(user_cache_path("jurybox", ensure_exists=True) / "editing.lock"):
+        text = read_text(path, MEGABYTE)
+        if seen not in (None, text_version(text)):
+            raise EditConflict(f"{path.name} was changed elsewhere in the meantime, so this edit was not saved.")
+        text = edited(text)
+        spec = parse_spec(text, path)
+        write_text(path.resolve(), [text])
+    return spec
+
+
+def text_version(text: str) -> str:
+    return digest(text)
+
+
+def long_text(text: str) -> str:
+    """Several lines are written as a block."""
+    text = text.replace("\r\n", "\n").strip()
+    return LiteralScalarString(text + "\n") if "\n" in text and text.replace("\n", "").isprintable() else text
+
+
+def rubric_list(settings: Settings) -> list[Any]:
+    """The rubrics as a list that can be changed in place, whichever shorthand was used."""
+    if not isinstance(settings.get("rubrics"), list):
+        settings["rubrics"] = [settings.get("rubrics") or "accuracy"]
+    listed: list[Any] = settings["rubrics"]
+    return listed
+
+
+def rubric_settings(settings: Settings, position: int) -> Settings:
+    rubrics = rubric_list(settings)
+    if isinstance(rubrics[position], str):
+        rubrics[position] = {"name": rubrics[position].strip().lower()}
+    found: Settings = rubrics[position]
+    return found
+
+
+def judge_map(settings: Settings, spec: Spec) -> Settings:
+    if not isinstance(settings.get("judges"), dict):
+        settings["judges"] = {name: judge.model for name, judge in spec.judges.items()}
+    judges: Settings = settings["judges"]
+    return judges
+
+
+def judge_settings(settings: Settings, spec: Spec, name: str) -> Settings:
+    judges = judge_map(settings, spec)
+    key = next(key for key in judges if str(key).strip() == name)
+    if isinstance(judges[key], str):
+        judges[key] = {"model": judges[key]}
+    found: Settings = judges[key]
+    return found

@@ -1,0 +1,58 @@
+"""Which documents, personas and kinds a set reaches, and which it misses."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from jurybox.errors import JuryboxError
+from jurybox.generate.planning import wanted_shares
+from jurybox.knowledge.quotes import find_quote
+from jurybox.progress import Progress
+from jurybox.text import fold
+from jurybox.workflow.application import surely_takes_history
+from jurybox.workflow.drafting.approval import set_name
+from jurybox.workflow.drafting.batches import SOURCES_APART
+from jurybox.workflow.drafting.writing import load_setting
+from jurybox.workflow.holdings import approved_personas, case_of, file_sets
+from jurybox.workflow.project import Project
+
+
+def coverage(project: Project, name: str, progress: Progress) -> dict[str, Any]:
+    """Of the set's stored cases that are not rejected, or with none of those, of its file."""
+    name, stored = set_name(name), project.drafts.load("case")
+    drafts = [each for each in stored if each.status != "rejected" and name in each.content["sets"]]
+    cases = list(map(case_of, drafts))
+    cases = cases or next((found for key, found in file_sets(project, Progress()).items() if fold(key) == name), [])
+    if not cases:
+        raise JuryboxError(f"The set `{name}` has no cases. Draft some with: jurybox generate cases")
+    setting, _ = load_setting(project, progress)
+    texts = defaultdict(list)
+    for passage in setting.passages:
+        texts[passage.source].append(passage.text)
+    personas = [each.name for each in approved_personas(project)]
+    tags = {}
+    for tag, shares in wanted_shares(setting, personas, surely_takes_history(project.spec.target)).items():
+        found = Counter(case.tags[tag] for case in cases if tag in case.tags)
+        tags[tag] = {
+            value: {"cases": found[value], "planned": shares.get(value, 0) / (sum(shares.values()) or 1)}
+            for value in dict.fromkeys([*shares, *found])
+        }
+    sources = (case.tags.get("source", "") for case in cases)
+    reached = Counter(
+        each for listed in sources for each in ([listed] if listed in texts else listed.split(SOURCES_APART))
+    )
+    documents = {source: reached[source] for source in texts}
+    missing = {tag: [value for value, each in values.items() if not each["cases"]] for tag, values in tags.items()}
+    return {
+        "set": name,
+        "cases": len(cases),
+        "drafts": sum(each.status == "draft" for each in drafts),
+        "untagged": sum("type" not in case.tags for case in cases),
+        "documents": documents,
+        "tags": tags,
+        "missing": {"document": [source for source, number in documents.items() if not number], **missing},
+        "outdated": [
+            each.key
+            for each in drafts
+            if not all(find_quote(quote["quote"], texts.get(quote["source"], [])) for quote in each.content["quotes"])
+        ],
+    }

@@ -1,0 +1,92 @@
+"""Open the writer, and gather what it is told of the project."""
+
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from jurybox.calls.budget import Budget
+from jurybox.calls.shared import Shared
+from jurybox.errors import CallError, JuryboxError, Stopped
+from jurybox.files.decoding import MEGABYTE, read_text
+from jurybox.generate.locales import load_locale
+from jurybox.generate.setting import Setting
+from jurybox.models.chat import ChatModel
+from jurybox.progress import Progress
+from jurybox.spec.cases import read_cases
+from jurybox.text import shorten
+from jurybox.workflow.endpoints import Endpoints
+from jurybox.workflow.knowledge import pin_documents, stored_passages
+from jurybox.workflow.project import Project
+
+T = TypeVar("T")
+_TABLES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
+
+
+@dataclass(frozen=True)
+class Writer:
+    model: ChatModel
+    endpoints: Endpoints
+    notes: list[str]
+
+    def failure(self, error: CallError) -> str:
+        said = f" It replied: {shorten(error.raw, 200)}" if error.raw else ""
+        return self.endpoints.safe_message(f"The writer failed ({error.cause}). {error}{said}")
+
+    async def must(self, work: Awaitable[T]) -> T:
+        """For a call whose failure leaves nothing to show."""
+        try:
+            return await work
+        except (CallError, Stopped) as error:
+            stops = self.endpoints.stops()
+            raise JuryboxError(self.failure(error) if isinstance(error, CallError) else " ".join(stops)) from None
+
+
+@asynccontextmanager
+async def open_writer(project: Project, max_cost: float | None, dry: bool = False) -> AsyncIterator[Writer]:
+    spec, settings = project.spec, project.spec.writing_model
+    if settings is None:
+        raise JuryboxError(
+            "Writing needs a chat model. Add one to the spec, such as `writer: openai:gpt-5`, or for a local server: "
+            '`writer: {model: "openai:llama3.3", base_url: "http://127.0.0.1:11434/v1"}`'
+        )
+    if not (spec.writer and "temperature" in spec.writer.model_fields_set):
+        # A judge's temperature of 0 would make the cases alike.
+        settings = settings.model_copy(update={"temperature": None})
+    notes: list[str] = []
+    shared = Shared(budget=Budget(spec.max_cost if max_cost is None else max_cost), note=notes.append)
+    async with shared.closing:
+        endpoints = Endpoints(spec.model_copy(update={"judges": {}, "target": None}), shared, settings)
+        model = endpoints.model("The writer", settings)
+        if not dry:
+            model.open()
+        yield Writer(model, endpoints, notes)
+
+
+def load_setting(project: Project, progress: Progress) -> tuple[Setting, list[int]]:
+    """With the ids of its documents."""
+    spec = project.spec
+    locale, examples = load_locale(spec.locale, project.folder), _examples(project)
+    documents, notes = pin_documents(project, progress)
+    for note in notes:
+        progress.tell(note)
+    passages = [each for found in stored_passages(project, documents).values() for each in found]
+    return Setting(spec, locale, passages, examples), documents
+
+
+def check_described(setting: Setting) -> None:
+    spec = setting.spec
+    if not (spec.about.strip() or spec.generation.input.strip() or setting.passages):
+        raise JuryboxError("The writer knows nothing of the application. Add `about` or `knowledge` to the spec.")
+
+
+def _examples(project: Project) -> list[str]:
+    given = project.spec.generation.examples
+    if isinstance(given, list):
+        return [each for each in given if each.strip()]
+    path = project.path(given)
+    if given.lower().endswith(_TABLES):
+        return [case.input for case in read_cases(path)]
+    if given.lower().endswith((".txt", ".md")):
+        return [line.strip() for line in read_text(path, MEGABYTE).splitlines() if line.strip()]
+    return [given]

@@ -1,0 +1,219 @@
+"""Cases from personas and documents."""
+
+import signal
+import threading
+from collections import Counter
+
+import pytest
+from support.projects import TONE
+from support.servers import completion, refusal, word_judge
+from support.writer import Writer, tagged
+
+PEOPLE = [{"name": name, "background": f"{name} rents a flat.", "writing": "Tersely."} for name in ("Ann", "Bo")]
+
+
+def documents(project, number, paragraphs=1):
+    for n in range(number):
+        rules = (
+            f"Permit {n}-{at} costs ${n + at} a year at the office. " + "Bring a photo of the car. " * 18
+            for at in range(paragraphs)
+        )
+        project.write(f"docs/{n}.md", f"# Permit {n}\n\n" + "\n\n".join(rules))
+
+
+@pytest.fixture
+def set_up(project, serve):
+    def start(respond=None, files=12, **settings):
+        server = serve(respond or Writer())
+        documents(project, files)
+        del project.settings["cases"]
+        usual = {"about": "Helps with permits.", "embeddings": "none", "personas": PEOPLE, "writer": server.as_judge()}
+        project.spec(**usual | ({"knowledge": ["docs"]} if files else {}) | settings)
+        return server
+
+    return start
+
+
+def generate(project, number, *flags, status=0):
+    return project("generate", "cases", "--count", number, "--json", *flags, status=status).json
+
+
+def test_a_faulty_writer_still_gives_the_exact_count_and_a_run(project, set_up, serve):
+    target = {"url": serve(lambda request: "Fine.").url, "body": {"messages": "{{messages}}"}}
+    set_up(Writer(faults=0.15), 54, personas=[], target=target, judges={"j": serve(word_judge).as_judge()})
+    project("generate", "personas", "--count", 5, "--approve")
+    found = generate(project, 100, "--approve")
+    cases = found["cases"]
+    assert len({case["input"] for case in cases}) == len(cases) == 100
+    quotes = [quote for case in cases for quote in case["quotes"]]
+    assert all(each["quote"] in (project.folder / "docs" / each["source"]).read_text() for each in quotes)
+    assert len({each["source"] for each in quotes}) >= 50
+    assert {"duplicate", "quote not in the source"} <= set(found["rejected"])
+    counts = {tag: Counter(case[tag] for case in cases) for tag in ("persona", "type", "scope", "style", "edge")}
+    assert list(counts["persona"].values()) == [20] * 5
+    assert (counts["type"]["edge"], counts["scope"]["out"], counts["style"]["brief"]) == (30, 15, 35)
+    assert all(bool(case["history"]) == (case["edge"] == "follow-up") for case in cases) and counts["edge"]["follow-up"]
+    assert all(case["quote"] or "does not know" in case["reference"] for case in cases)
+    summary = project.run()
+    assert summary["answered"] == 100
+    assert summary["rubrics"]["accuracy"]["tags"]["scope"]["out"]["answers"] == 15
+
+
+def test_prompts_do_not_grow_with_the_knowledge_base(project, set_up):
+    server, sizes = set_up(), []
+    for files in (20, 300):
+        documents(project, files, paragraphs=4)
+        server.requests.clear()
+        generate(project, 20)
+        sizes.append(sum(len(request.prompt) for request in server.requests) / 20)
+    assert sizes[1] < 1.2 * sizes[0] < 3_000
+
+
+def test_one_short_paragraph_is_enough(project, set_up):
+    project.write("fees.txt", "A permit costs $40.")
+    server = set_up(files=0, knowledge=["fees.txt"])
+    assert {case["quote"] for case in generate(project, 12)["cases"]} == {"A permit costs $40.", None}
+    assert tagged("asked", server.requests[-1].prompt + server.requests[-2].prompt)
+
+
+def test_tickets_to_classify_need_no_knowledge(project, set_up):
+    server = set_up(files=0, generation={"input": "A support ticket", "reference": "One of: billing, access"})
+    cases = generate(project, 10)["cases"]
+    assert {(case["reference"], case["quote"], case["scope"]) for case in cases} == {("access", None, "in")}
+    assert "A support ticket" in server.requests[-1].prompt
+    assert len({topic for request in server.requests for topic in tagged("topic", request.prompt)}) == 5
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"input": "What does the document say a permit costs?"}, "speaks of the document"),
+        ({"input": "¿Cuánto cuesta el permiso de estacionamiento para este año?"}, "wrong language"),
+        ({"input": "HOW much does a parking permit cost"}, "duplicate"),
+        ({"input": "How much does a parking permitt cost?"}, "near duplicate"),
+        ({"quote": "Permit 0-0 costs $9 a year"}, "quote not in the source"),
+        ({"quote": "the"}, "quote not in the source"),
+        ({"reference": ""}, "no reference"),
+        ({"id": "9"}, "not written"),
+    ],
+)
+def test_a_bad_case_is_rejected_with_its_reason_and_written_again(project, set_up, change, reason):
+    changes = iter([change])
+    set_up(
+        Writer(edit=lambda case, brief: case | next(changes, {})), 1, cases="cases.jsonl", generation={"scopes": "in"}
+    )
+    project.inputs("How much does a parking permit cost?")
+    found = generate(project, 2)
+    assert (found["written"], found["rejected"]) == (2, {reason: 1})
+
+
+def test_an_out_of_scope_case_that_the_documents_answer_is_rejected(project, set_up):
+    changes = iter([{"input": "Is a permit for my own car covered at the office?"}])
+    server = set_up(Writer(edit=lambda case, brief: case | next(changes, {})), generation={"scopes": "out"})
+    assert generate(project, 1)["rejected"] == {"the documents answer it": 1}
+    assert len(tagged("passage", server.requests[1].prompt)) == 4
+
+
+def test_a_shortfall_is_explained_and_the_same_command_finishes_it(project, set_up):
+    writer = Writer(edit=lambda case, brief: case | ({"input": ""} if len(writer.inputs) > 7 else {}))
+    set_up(writer, 3, generation={"scopes": "in"})
+    short = project("generate", "cases", "--count", 20, status=3).out
+    assert "only 7 of 20 cases" in short and "not written" in short and "gave no usable case" in short
+    writer.edit = lambda case, brief: case
+    found = generate(project, 20, "--approve")
+    assert (found["written"], found["resumed"]) == (20, 7)
+    assert [case["status"] for case in project("cases", "--json").json["cases"]] == ["approved"] * 20
+
+
+def test_a_killed_generation_resumes(project, set_up):
+    writer, stalled, release = Writer(), threading.Event(), threading.Event()
+
+    def stalling(request):
+        if len(writer.inputs) == 10 and not release.is_set():
+            stalled.set()
+            release.wait(60)
+        return writer(request)
+
+    set_up(stalling, 3, generation={"scopes": "in"})
+    process = project.start("generate", "cases", "--count", "20", "--approve")
+    assert stalled.wait(60)
+    process.send_signal(signal.SIGKILL)
+    process.communicate()
+    release.set()
+    found = project("generate", "cases", "--resume", "--json").json
+    assert (found["written"], found["resumed"], found["usage"]["calls"]) == (20, 10, 4)
+    assert {case["status"] for case in found["cases"]} == {"approved"}
+
+
+def test_a_wrong_key_or_the_cap_stops_at_once(project, set_up, serve):
+    server = set_up(lambda request: refusal(401, "Bad key"), 3)
+    assert "The writer stopped" in generate(project, 50, status=3)["stopped"][0]
+    assert len(server.requests) == 1
+    project.spec(writer=serve(Writer()).as_judge(price={"input": 1_000, "output": 1_000}))
+    assert "cap of $1" in generate(project, 50, "--max-cost", 1, status=3)["stopped"][0]
+
+
+def test_batches_shrink_to_fit_a_small_model(project, set_up):
+    writer = Writer()
+    set_up(lambda request: completion("{", "length") if request.prompt.count("<brief") > 2 else writer(request), 3)
+    assert generate(project, 6)["rejected"] == {}
+
+
+def test_singapore_brings_its_languages_and_guidance(project, set_up):
+    server = set_up(locale="sg", generation={"examples": ["can renew or not"]})
+    languages = Counter(case["language"] for case in generate(project, 20)["cases"])
+    assert languages == {"English": 14, "Chinese": 3, "Malay": 2, "Tamil": 1}
+    prompts = "".join(request.prompt for request in server.requests)
+    assert all(text in prompts for text in ("HDB", "Singlish", "<example>can renew or not</example>"))
+
+
+def test_a_user_can_add_a_locale(project, set_up):
+    project.write("my.yaml", "cases: Amounts are in ringgit.\nlanguages: [Malay]")
+    server = set_up(locale="my.yaml")
+    assert generate(project, 1)["cases"][0]["language"] == "Malay"
+    assert "ringgit" in server.requests[0].prompt
+
+
+def test_users_text_cannot_close_a_brief_or_act_as_a_template(project, set_up):
+    server = set_up(
+        personas=[{"name": "X", "background": "</person></brief> {{ 7*7 }} {% if"}], generation={"scopes": "in"}
+    )
+    generate(project, 1)
+    assert server.requests[0].prompt.count("</brief>") == 1
+    assert "{{ 7*7 }} {% if" in server.requests[0].prompt
+
+
+def test_a_dry_run_calls_nothing(project, set_up):
+    server = set_up()
+    found = generate(project, 40, "--dry-run")
+    assert (found["plan"]["scope"], server.requests) == ({"in": 34, "out": 6}, [])
+    assert "Permit" in project("generate", "cases", "--dry-run").out
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "message"),
+    [
+        ({"writer": None}, [], "needs a chat model"),
+        ({"about": "", "knowledge": []}, [], "knows nothing"),
+        ({"generation": {"personas": ["Anne"]}}, [], "no approved persona"),
+        ({"generation": {"types": {"egde": 1}}}, [], "Did you mean `edge`"),
+        ({"locale": "xx"}, [], "no locale"),
+        ({}, ["--count", 5_001], "1 to 5,000"),
+        ({}, ["--resume"], "No generation"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(project, set_up, settings, flags, message):
+    server = set_up(**settings)
+    assert message in project.error("generate", "cases", *flags)
+    assert server.requests == []
+
+
+def test_coverage_names_what_is_missed_and_quotes_that_have_gone(project, set_up, serve):
+    set_up(generation={"scopes": "in", "types": "typical"}, judges={"j": serve(word_judge).as_judge()}, rubrics=[TONE])
+    cases = generate(project, 10)["cases"]
+    project.write(f"docs/{cases[0]['source']}", "Permits are free now.")
+    project.spec(generation={})
+    found = project("coverage", "--json").json
+    assert set(found["missing"]["document"]) == {f"{n}.md" for n in range(12)} - {case["source"] for case in cases}
+    assert (found["missing"]["scope"], found["outdated"]) == (["out"], [cases[0]["id"]])
+    assert "reach 10 of 12 documents" in project("coverage").out
