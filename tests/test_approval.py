@@ -84,6 +84,48 @@ def test_a_bad_row_is_named_and_nothing_is_read(project, ids, change, message):
     assert stored(project)[0]["status"] == "draft"
 
 
+def test_approving_a_sheet_leaves_what_was_rejected(project, ids):
+    rows = exported(project)
+    project("cases", "reject", ids[0])
+    for sheet in rows, [{"id": row["id"], "input": row["input"]} for row in rows], [{"input": "Is it free?"}]:
+        project("cases", "import", write_sheet(project, sheet), "--approve")
+    assert [case["status"] for case in stored(project)] == ["rejected"] + ["approved"] * 6
+
+
+def test_a_new_line_break_is_an_edit(project, ids):
+    row = exported(project)[0]
+    row["input"] = row["input"].replace(" ", "\n", 1)
+    project("cases", "import", write_sheet(project, [row]))
+    assert stored(project)[0]["input"] == row["input"]
+
+
+def test_a_clash_in_a_row_with_no_id_names_a_remedy_that_works(project, ids):
+    def sheet(reference, id=""):
+        return write_sheet(project, [{"id": id, "input": "Is it free?", "reference": reference}])
+
+    for reference in "Yes.", "No.":
+        project("cases", "import", sheet(reference))
+    id = stored(project)[6]["id"]
+    assert id in project.error("cases", "import", sheet("Never."))
+    project("cases", "import", sheet("Never.", id))
+    assert stored(project)[6]["reference"] == "Never."
+
+
+def test_a_tag_is_one_tag_however_it_is_spelt(project, ids):
+    project("cases", "edit", ids[0], "--tag", "Style=terse", "--tag", "Topic=fees")
+    project("cases", "edit", ids[1], "--tag", "topic=hours")
+    assert stored(project)[0]["style"] == "terse"
+    assert [row["tag: Topic"] for row in exported(project)[:2]] == ["fees", "hours"]
+    assert project("cases", "import", "cases.csv", "--json").json["unchanged"] == 6
+
+
+def test_no_condition_or_id_is_passed_over(project, ids):
+    assert "twice" in project.error("cases", "reject", "--where", "set=hard", "--where", "set=main")
+    assert "has no case" in project.error("cases", "reject", "")
+    project("cases", "reject", ids[0])
+    assert "Changed 1 case." in project("cases", "approve", "--where", "Status=rejected").out
+
+
 def test_unread_edits_are_not_written_over(project, ids):
     rows = exported(project)
     write_sheet(project, [rows[0] | {"status": "rejected"}], "cases.csv")

@@ -9,6 +9,8 @@ from support.projects import TONE
 from support.servers import completion, refusal, word_judge
 from support.writer import Writer, tagged
 
+from jurybox.generate.screening import unsourced_figures
+
 PEOPLE = [{"name": name, "background": f"{name} rents a flat.", "writing": "Tersely."} for name in ("Ann", "Bo")]
 
 
@@ -111,7 +113,41 @@ def test_an_out_of_scope_case_that_the_documents_answer_is_rejected(project, set
     changes = iter([{"input": "Is a permit for my own car covered at the office?"}])
     server = set_up(Writer(edit=lambda case, brief: case | next(changes, {})), generation={"scopes": "out"})
     assert generate(project, 1)["rejected"] == {"the documents answer it": 1}
-    assert len(tagged("passage", server.requests[1].prompt)) == 4
+    assert len(tagged("passage", server.requests[1].prompt)) in (4, 5)
+
+
+def test_an_out_of_scope_case_in_another_language_is_checked_against_its_subject(project, set_up):
+    server = set_up(generation={"scopes": "out", "languages": "Chinese"})
+    generate(project, 1)
+    (subject,), checked = (tagged("passage", request.prompt) for request in server.requests)
+    assert subject in checked[0] and len(checked) >= 4
+
+
+@pytest.mark.parametrize(
+    ("shares", "edges", "outside"),
+    [
+        ({"edges": {"false premise": 2, "distress": 1}}, {"false premise": 20, "distress": 10}, 15),
+        ({"edges": "false premise"}, {"false premise": 30}, 15),
+        ({"edges": "false premise", "types": "edge"}, {"false premise": 100}, 0),
+        ({"edges": ["ambiguous", "distress"], "types": "edge", "scopes": "out"}, {"distress": 100}, 100),
+    ],
+)
+def test_the_plan_has_only_the_edges_that_were_asked_for(project, set_up, shares, edges, outside):
+    set_up(generation=shares)
+    plan = generate(project, 100, "--dry-run")["plan"]
+    assert (plan["edge"], plan["scope"].get("out", 0)) == (edges, outside)
+
+
+def test_a_copy_of_a_real_users_message_is_rejected(project, set_up):
+    changes = iter([{"input": "Where do I change my email?"}])
+    writer = Writer(edit=lambda case, brief: case | next(changes, {}))
+    set_up(writer, generation={"scopes": "in", "examples": ["Where do I change my email?"]})
+    assert generate(project, 1)["rejected"] == {"duplicate": 1}
+
+
+def test_a_figure_that_ends_a_sentence_is_not_taken_for_a_steps_number():
+    reference = "1. Apply. 2. Pay $40, and (3) wait. The limit is 9. Ask us."
+    assert unsourced_figures(reference, "A permit costs $40.") == ["9"]
 
 
 def test_a_shortfall_is_explained_and_the_same_command_finishes_it(project, set_up):
@@ -167,6 +203,12 @@ def test_singapore_brings_its_languages_and_guidance(project, set_up):
     assert all(text in prompts for text in ("HDB", "Singlish", "<example>can renew or not</example>"))
 
 
+@pytest.mark.parametrize("language", ["chinese", "Mandarin", "zh"])
+def test_a_languages_guidance_is_found_under_any_of_its_names(project, set_up, language):
+    set_up(locale="sg", generation={"languages": language})
+    assert "Simplified characters" in generate(project, 1, "--dry-run")["prompt"]
+
+
 def test_a_user_can_add_a_locale(project, set_up):
     project.write("my.yaml", "cases: Amounts are in ringgit.\nlanguages: [Malay]")
     server = set_up(locale="my.yaml")
@@ -197,6 +239,8 @@ def test_a_dry_run_calls_nothing(project, set_up):
         ({"about": "", "knowledge": []}, [], "knows nothing"),
         ({"generation": {"personas": ["Anne"]}}, [], "no approved persona"),
         ({"generation": {"types": {"egde": 1}}}, [], "Did you mean `edge`"),
+        ({"generation": {"types": {"edge": "40%"}}}, [], "would get every case"),
+        ({"generation": {"types": "edge", "edges": "ambiguous", "scopes": "out"}}, [], "out-of-scope case is typical"),
         ({"locale": "xx"}, [], "no locale"),
         ({}, ["--count", 5_001], "1 to 5,000"),
         ({}, ["--resume"], "No generation"),
@@ -217,3 +261,19 @@ def test_coverage_names_what_is_missed_and_quotes_that_have_gone(project, set_up
     assert set(found["missing"]["document"]) == {f"{n}.md" for n in range(12)} - {case["source"] for case in cases}
     assert (found["missing"]["scope"], found["outdated"]) == (["out"], [cases[0]["id"]])
     assert "reach 10 of 12 documents" in project("coverage").out
+
+
+def test_a_quote_that_now_spans_two_passages_is_not_outdated(project, set_up):
+    quoted = ["A permit costs $40 a year.", "It is sent by post."]
+    project.write("fees.txt", " ".join(quoted))
+    set_up(files=0, knowledge=["fees.txt"])
+    generate(project, 1)
+    project.write("fees.txt", f"{'Bring a photo. ' * 30}{quoted[0]}\n\n{quoted[1]}{' Keep it safe.' * 30}")
+    assert project("coverage", "--json").json["outdated"] == []
+
+
+def test_coverage_says_when_runs_do_not_use_the_cases_that_it_counts(project, set_up):
+    set_up(cases="cases.jsonl")
+    project.inputs("How much?")
+    generate(project, 2)
+    assert "from the file" in project("coverage").err

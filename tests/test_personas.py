@@ -77,6 +77,28 @@ def test_drafts_must_be_approved_and_can_be_edited(project, serve):
     assert "IN CAPITALS" in server.requests[-1].prompt
 
 
+def test_a_name_means_the_persona_that_is_not_rejected(project, shards):
+    first, second = personas(project, "--dataset", "people", "--count", 2)
+    project("personas", "reject", second["id"])
+    project("personas", "edit", first["id"], "--name", second["name"])
+    assert project("personas", "approve", second["name"], "--json").json["personas"][0]["id"] == first["id"]
+
+
+def test_personas_that_were_sampled_before_do_not_count_as_new(project, shards):
+    personas(project, "--dataset", "people", "--count", 2)
+    assert "3 personas, 2 of them earlier" in project("generate", "personas", "--dataset", "people", "--count", 3).out
+
+
+def test_a_sampled_name_has_no_possessive(project, shards):
+    project.write("one.csv", "persona,age\nMina O'Shea's days are quiet.,97\n")
+    assert personas(project, "--dataset", "one.csv", "--count", 1)[0]["name"] == "Mina O'Shea, 97"
+
+
+def test_a_missing_file_is_not_looked_for_on_the_hub(project, shards, monkeypatch):
+    monkeypatch.setattr("jurybox.generate.datasets._on_hub", pytest.fail)
+    assert "There is no data set" in project.error("generate", "personas", "--dataset", "people/staff.csv")
+
+
 def test_the_same_seed_gives_the_same_adults(project, shards):
     flags = ("--dataset", "people", "--count", 70)
     first = personas(project, *flags, "--seed", 1)

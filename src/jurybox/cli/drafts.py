@@ -11,7 +11,7 @@ import typer
 
 from jurybox.cli.console import AsJson, pairs, say, say_json, say_table, showing_progress
 from jurybox.errors import JuryboxError
-from jurybox.text import count, shorten
+from jurybox.text import count, fold, shorten
 
 if TYPE_CHECKING:
     from jurybox.store.drafts import Draft, Kind
@@ -60,7 +60,7 @@ def _group(kind: "Kind") -> typer.Typer:
 
         with open_project() as project:
             project.check_not_input(file)
-            drafts = find_drafts(project, kind, (), dict(pairs(where)))
+            drafts = find_drafts(project, kind, (), _conditions(where))
             export_drafts(project, kind, drafts, file)
         if as_json:
             return say_json({"file": str(file), "rows": len(drafts)})
@@ -179,7 +179,7 @@ def _list(kind: "Kind", ids: _Texts, where: _Texts, as_json: bool) -> None:
     from jurybox.workflow.project import open_project
 
     with open_project() as project:
-        found = list(map(describe_draft, find_drafts(project, kind, ids or [], dict(pairs(where)))))
+        found = list(map(describe_draft, find_drafts(project, kind, ids or [], _conditions(where))))
         if kind == "persona" and not (ids or where):
             written = {"id": None, "status": "approved", "version": None, "origin": "the spec"}
             found = [*({**written, **each.model_dump()} for each in project.spec.personas), *found]
@@ -207,7 +207,15 @@ def _drafts_only(ids: _Texts, everything: bool, where: _Texts) -> list[str]:
     """Without ids, earlier decisions stay, unless the user's own condition names a status."""
     if not (ids or everything or where):
         raise JuryboxError("Say which: give their ids, --where NAME=VALUE, or --all.")
-    return [*([] if ids else ["status=draft"]), *(where or [])]
+    return [*([] if ids or "status" in _conditions(where) else ["status=draft"]), *(where or [])]
+
+
+def _conditions(where: _Texts) -> dict[str, str]:
+    conditions: dict[str, str] = {}
+    for name, value in pairs(where):
+        if conditions.setdefault(fold(name), value) != value:
+            raise JuryboxError(f"--where names `{name}` twice. Give one value a command.")
+    return conditions
 
 
 def _given(**changes: Any) -> dict[str, Any]:
@@ -223,7 +231,7 @@ def _change(
     from jurybox.workflow.project import open_project
 
     with open_project() as project:
-        found = find_drafts(project, kind, ids or [], dict(pairs(where)))
+        found = find_drafts(project, kind, ids or [], _conditions(where))
         saved = save_drafts(project, kind, [edited(each, getpass.getuser(), change(each)) for each in found])
         standing = _standing([each.status for each in project.drafts.load(kind)], kind)
     if as_json:

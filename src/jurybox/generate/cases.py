@@ -114,17 +114,17 @@ def read_case(setting: Setting, task: Task, entry: Entry | None) -> Written | Re
     return Written(text, history, reference, quotes, warning)
 
 
-def scope_request(inputs: Sequence[str], index: Index) -> Request:
+def scope_request(inputs: Sequence[tuple[Task, str]], index: Index) -> Request:
     briefs = (
         "\n".join(
             [
                 f'<brief id="{id}">',
                 tag("input", shorten(text, 1_500)),
-                *(tag("passage", each.titled) for each in index.search(text, _NEAREST)),
+                *(tag("passage", each.titled) for each in _nearest(task, text, index)),
                 "</brief>",
             ]
         )
-        for id, text in enumerate(inputs, start=1)
+        for id, (task, text) in enumerate(inputs, start=1)
     )
     check = object_of(id=_ids(inputs), reason=TEXT, answered=one_of(["no", "yes"]))
     return Request(prompt("scope"), "\n".join(briefs), object_of(checks=list_of(check)))
@@ -140,6 +140,13 @@ def scope_fault(check: Entry | None) -> str | None:
 def topic_request(setting: Setting, number: int) -> Request:
     material = prompt("subjects", setting=setting, existing=[], count=count(number, "situation"))
     return Request(prompt("topics", setting=setting), material, object_of(topics=list_of(object_of(topic=TEXT))))
+
+
+def _nearest(task: Task, text: str, index: Index) -> list[Passage]:
+    """Retrieval cannot be relied on across languages, so there the brief's passage is searched for."""
+    subject = task.passages[0]
+    query = text if is_written_in(subject.text, task.brief.language) else subject.titled
+    return list(dict.fromkeys([subject, *index.search(query, _NEAREST)]))
 
 
 def _quotes(passages: Sequence[Passage], offered: Sequence[str]) -> list[tuple[Passage, str]] | None:

@@ -25,7 +25,8 @@ _PINNED = {
 }
 _AREAS = ("planning_area", "city", "state", "region", "prefecture", "district", "area")
 _TEXTS = ("persona", "cultural_background", "skills_and_expertise", "career_goals_and_ambitions")
-_FACTS = ("age", "sex", "education_level", "occupation", *_AREAS)
+_FACTS = ("age", "education_level", "occupation", *_AREAS)
+_FILES = (".parquet", ".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 _ADULT = 18
 
 
@@ -66,7 +67,7 @@ def find_dataset(name: str, folder: Path) -> Dataset:
     if path.is_dir() and (shards := sorted(each.relative_to(path).as_posix() for each in path.rglob("*.parquet"))):
         return Dataset(path.resolve().name, shards, path.joinpath)
     repository, _, revision = _SHORT_NAMES.get(name.lower(), name).partition("@")
-    if path.is_dir() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+(?<!\.parquet)(?<!\.jsonl)", repository):
+    if path.is_dir() or path.suffix.lower() in _FILES or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", repository):
         raise JuryboxError(
             f"There is no data set `{name}`. Give singapore, usa, OWNER/NAME on Hugging Face, "
             "or a parquet file or folder."
@@ -180,10 +181,11 @@ def _matching(shard: _Shard, filters: Filters) -> list[int]:
 
 def _persona(row: Mapping[str, Any]) -> Persona:
     about, roots, skills, ambitions = (as_text(row.get(name)).strip() for name in _TEXTS)
-    age, _, schooling, work, *areas = (as_text(row.get(name)).replace("_", " ").strip() for name in _FACTS)
+    age, schooling, work, *areas = (as_text(row.get(name)).replace("_", " ").strip() for name in _FACTS)
     area = ", ".join(dict.fromkeys(filter(None, areas)))
     named = re.match(r"(?!(?:An?|The) )[A-Z][\w'’‑-]*(?: (?:[A-Z(][\w'’‑()-]*|bin|binte|[sd]/o)){0,4}", about)
-    name = ", ".join(filter(None, [named[0] if named else shorten(about, 30), age, shorten(work, 40)]))
+    called = re.split(r"['’]s\b", named[0])[0] if named else shorten(about, 30)
+    name = ", ".join(filter(None, [called, age, shorten(work, 40)]))
     facts = {"Age": age, "Work": work, "Lives in": area}
     known = "".join(f"{label}: {value}. " for label, value in facts.items() if value)
     return Persona(

@@ -8,8 +8,10 @@ from ruamel.yaml.error import YAMLError
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
+from jurybox.generate.languages import language_code
 from jurybox.spec.base import Settings
 from jurybox.spec.generation import Shares
+from jurybox.text import fold
 
 _BUNDLED = Path(__file__).parent / "locales"
 
@@ -21,6 +23,12 @@ class Locale(Settings):
     usage: dict[str, str] = Field(default_factory=dict)
     """By language."""
     dataset: str | None = None
+
+    def usage_of(self, language: str) -> str:
+        """The note for Chinese also serves `chinese`, `Mandarin` and `zh`."""
+        notes = {language_code(name): note for name, note in self.usage.items() if language_code(name)}
+        named = {fold(name): note for name, note in self.usage.items()}
+        return named.get(fold(language), notes.get(language_code(language), ""))
 
 
 def load_locale(name: str | None, folder: Path) -> Locale:

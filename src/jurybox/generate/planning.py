@@ -43,6 +43,13 @@ def wanted_shares(setting: Setting, personas: Sequence[str], takes_history: bool
         "two documents": answers and documents > 1,
         "follow-up": answers and takes_history,
     }
+    types, edges = asked.types or TYPES, asked.edges or {edge: 1 for edge in EDGES if suits.get(edge, True)}
+    can_stray = types.get("typical") or any(map(edges.get, _OUT_OF_SCOPE_EDGES))
+    if asked.scopes.get("out") and not can_stray:
+        raise JuryboxError(
+            f"An out-of-scope case is typical, or has the edge {' or '.join(_OUT_OF_SCOPE_EDGES)}. "
+            "Give one of those a share, or remove `generation.scopes`."
+        )
     names = {fold(name): name for name in personas}
     for name in asked.personas:
         if fold(name) not in names:
@@ -52,9 +59,9 @@ def wanted_shares(setting: Setting, personas: Sequence[str], takes_history: bool
     sample = " ".join(setting.voices or setting.subjects) or setting.spec.about
     shares: dict[str, Shares] = {
         "persona": {names[fold(name)]: share for name, share in asked.personas.items()} or dict.fromkeys(personas, 1),
-        "type": asked.types or TYPES,
-        "edge": asked.edges or {edge: 1 for edge in EDGES if suits.get(edge, True)},
-        "scope": asked.scopes or (SCOPES if documents and answers else {"in": 1}),
+        "type": types,
+        "edge": edges,
+        "scope": asked.scopes or (SCOPES if documents and answers and can_stray else {"in": 1}),
         "style": asked.styles or STYLES,
         "language": asked.languages or setting.locale.languages or {language_of(sample): 1},
     }
@@ -67,12 +74,20 @@ def plan_briefs(shares: Mapping[str, Shares], count: int, seed: str) -> list[Bri
     personas, types, scopes, styles, languages = (
         _dealt(shares[tag], count, chance) for tag in ("persona", "type", "scope", "style", "language")
     )
-    edges: dict[int, str] = {}
-    outside = {edge: share for edge, share in shares["edge"].items() if edge in _OUT_OF_SCOPE_EDGES}
-    for scope, fitting in ("in", shares["edge"]), ("out", outside or dict.fromkeys(_OUT_OF_SCOPE_EDGES, 1)):
-        places = [at for at in range(count) if types[at] == "edge" and scopes[at] == scope]
-        edges |= zip(places, _dealt(fitting, len(places), chance), strict=True)
-    return [Brief(personas[at], edges.get(at), scopes[at], styles[at], languages[at]) for at in range(count)]
+    dealt = iter(_dealt(shares["edge"], types.count("edge"), chance))
+    edges = [next(dealt) if each == "edge" else None for each in types]
+    # Most edges rest on a passage. Where too few cases are left to be out of scope, some take an edge that can be.
+    fitting = {edge: share for edge, share in shares["edge"].items() if edge in _OUT_OF_SCOPE_EDGES}
+    free = [at for at in range(count) if edges[at] in (None, *fitting)]
+    bound = [at for at in range(count) if fitting and edges[at] not in (None, *fitting)]
+    outside = [*free, *bound][: scopes.count("out")]
+    changed = outside[len(free) :]
+    for at, edge in zip(changed, _dealt(fitting, len(changed), chance), strict=True):
+        edges[at] = edge
+    return [
+        Brief(personas[at], edges[at], "out" if at in outside else "in", styles[at], languages[at])
+        for at in range(count)
+    ]
 
 
 def _dealt(shares: Shares, count: int, chance: random.Random) -> list[str]:

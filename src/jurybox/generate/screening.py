@@ -50,7 +50,7 @@ def speaks_of_source(text: str, passage: str) -> bool:
 
 def unsourced_figures(reference: str, sources: str) -> list[str]:
     known = set(terms(sources))
-    steps = re.sub(r"(?m)(?:^|(?<=\s))\(?\d[.)]\s", " ", reference)
+    steps = re.sub(r"(?m)(?:^\s*|(?<=[.:;!?])\s+)\d\.\s|(?<!\S)\(?\d\)\s", " ", reference)
     return [each for each in re.findall(r"\d+(?:[.,]\d+)*", steps) if not known.issuperset(terms(each))]
 
 

@@ -67,6 +67,8 @@ class Generation(Settings):
             for name in shares:
                 if name not in known.get(setting, shares):
                     raise mistake(f"There is no such kind. {suggestion(name, known[setting])}", setting, name)
+                if len(shares) == 1 and shares[name] not in (1, 100):
+                    raise mistake("Alone, it would get every case. Give the others their shares too.", setting, name)
         return self
 
 

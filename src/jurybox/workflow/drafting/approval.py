@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jurybox.errors import JuryboxError, suggestion
+from jurybox.files.tables import column_key
 from jurybox.spec.cases import MAX_TEXT, set_names
 from jurybox.spec.generation import Persona, checked_persona
 from jurybox.store.drafts import Draft, Kind, Status
@@ -45,8 +46,10 @@ def find_drafts(project: Project, kind: Kind, ids: Sequence[str] = (), where: Ma
     for name in where if drafts else ():
         if fold(name) not in known:
             raise JuryboxError(f"No {kind} has `{name}`. {suggestion(name, sorted(known))}")
-    named = {fold(name): each for each in drafts for name in (each.content.get("name", each.key), each.key)}
-    if missing := next((id for id in ids if fold(id) not in named), None):
+    # A rejected persona's name can be given to another, and then means that one.
+    ordered = sorted(drafts, key=lambda each: each.status != "rejected")
+    named = {fold(name): each for each in ordered for name in (each.content.get("name", each.key), each.key)}
+    if (missing := next((id for id in ids if fold(id) not in named), None)) is not None:
         raise JuryboxError(f"The store has no {kind} `{shorten(missing, 60)}`. List them with: jurybox {kind}s")
     chosen = {named[fold(id)].key for id in ids}
     return [
@@ -77,7 +80,9 @@ def edited(draft: Draft, author: str, changes: Mapping[str, Any], place: str = "
     if not fold(content.get("input", draft.content["input"])):
         raise JuryboxError(f"{place} has no input. Fill it in, or reject the case.")
     if "tags" in content:
-        content["tags"] = {name: value for name, value in (draft.content["tags"] | content["tags"]).items() if value}
+        spelt = {column_key(name): name for name in draft.content["tags"]}
+        tags = {spelt.setdefault(column_key(name), name): value for name, value in content["tags"].items()}
+        content["tags"] = {name: value for name, value in (draft.content["tags"] | tags).items() if value}
     if "reference" in content and (content["reference"] or None) != draft.content["reference"]:
         content |= {"reference": content["reference"] or None, "warning": ""}
     else:

@@ -56,7 +56,7 @@ class Batches:
         self._size, self._fruitless = BATCH, 0
         self._tries_left = 3 * len(generation.unfilled) + 10
         self._failure = ""
-        self._seen, self._ids = Seen(), set[str]()
+        self._seen, self._ids = Seen(setting.voices), set[str]()
         self._asked: dict[str, list[str]] = defaultdict(list)
         stored = drafts.load("case")
         for case in in_files:
@@ -102,7 +102,7 @@ class Batches:
         if brief.edge == "two documents":
             passages.append(self._dealer.partner(passages[0], self._index))
         asked = self._asked[passage_key(passages[0])][-_ASKED_SHOWN:]
-        usage = self._setting.locale.usage.get(brief.language, "")
+        usage = self._setting.locale.usage_of(brief.language)
         return Task(brief, self._generation.plan["people"][brief.persona], passages, usage, asked, place.rejection)
 
     async def _attempt(self, tasks: Sequence[Task], usage: Usage) -> Sequence[Written | Rejection | None]:
@@ -119,15 +119,15 @@ class Batches:
         paired = zip(tasks, cases.by_id(entries, len(tasks)), strict=True)
         outcomes = [cases.read_case(self._setting, task, entry) for task, entry in paired]
         outside = {
-            at: each.input
+            at: (tasks[at], each.input)
             for at, each in enumerate(outcomes)
             if isinstance(each, Written) and tasks[at].brief.scope == "out"
         }
         for at, fault in zip(outside, await self._scope_faults(list(outside.values()), usage), strict=True):
-            outcomes[at] = Rejection(fault, outside[at]) if fault else outcomes[at]
+            outcomes[at] = Rejection(fault, outside[at][1]) if fault else outcomes[at]
         return outcomes
 
-    async def _scope_faults(self, inputs: Sequence[str], usage: Usage) -> list[str | None]:
+    async def _scope_faults(self, inputs: Sequence[tuple[Task, str]], usage: Usage) -> list[str | None]:
         checks = []
         try:
             if inputs:

@@ -74,7 +74,12 @@ def forecast_cases(project: Project, order: Order, progress: Progress) -> dict[s
             briefs = [Brief(**plan["briefs"][place]) for place in places]
             passages = setting.passages or [Passage("(a situation that the writer thinks of first)", "")]
             tasks = [
-                Task(brief, plan["people"][brief.persona], [passages[n * len(passages) // BATCH]])
+                Task(
+                    brief,
+                    plan["people"][brief.persona],
+                    [passages[n * len(passages) // BATCH]],
+                    setting.locale.usage_of(brief.language),
+                )
                 for n, brief in enumerate(briefs[:BATCH])
             ]
             request, outside = case_request(setting, tasks), sum(brief.scope == "out" for brief in briefs)

@@ -21,13 +21,17 @@ def coverage(project: Project, name: str, progress: Progress) -> dict[str, Any]:
     name, stored = set_name(name), project.drafts.load("case")
     drafts = [each for each in stored if each.status != "rejected" and name in each.content["sets"]]
     cases = list(map(case_of, drafts))
-    cases = cases or next((found for key, found in file_sets(project, Progress()).items() if fold(key) == name), [])
+    in_file = next((found for key, found in file_sets(project, Progress()).items() if fold(key) == name), [])
+    if cases and in_file:
+        progress.tell(f"These are the store's cases. Runs take the set `{name}` from the file that the spec names.")
+    cases = cases or in_file
     if not cases:
         raise JuryboxError(f"The set `{name}` has no cases. Draft some with: jurybox generate cases")
     setting, _ = load_setting(project, progress)
-    texts = defaultdict(list)
+    # Whole, since an edit elsewhere in a document can move the end of a passage into a quote.
+    texts: dict[str, str] = defaultdict(str)
     for passage in setting.passages:
-        texts[passage.source].append(passage.text)
+        texts[passage.source] += f"{passage.text}\n"
     personas = [each.name for each in approved_personas(project)]
     tags = {}
     for tag, shares in wanted_shares(setting, personas, surely_takes_history(project.spec.target)).items():
@@ -53,6 +57,6 @@ def coverage(project: Project, name: str, progress: Progress) -> dict[str, Any]:
         "outdated": [
             each.key
             for each in drafts
-            if not all(find_quote(quote["quote"], texts.get(quote["source"], [])) for quote in each.content["quotes"])
+            if not all(find_quote(one["quote"], [texts.get(one["source"], "")]) for one in each.content["quotes"])
         ],
     }

@@ -92,7 +92,7 @@ def add_sampled_personas(
     return {
         "wanted": count,
         "written": len(drafts),
-        "resumed": 0,
+        "resumed": known,
         "personas": list(map(describe_draft, (drafts | approved).values())),
         "rejected": {},
         "rejections": [],

@@ -29,9 +29,9 @@ def export_drafts(project: Project, kind: Kind, drafts: Sequence[Draft], path: P
     if not drafts:
         raise JuryboxError(f"There is no {kind} to write. Draft some with: jurybox generate {kind}s")
     if path.exists():
-        stored = project.drafts.load(kind)
+        stored = {each.key: each for each in project.drafts.load(kind)}
         try:
-            is_unread = any(each not in stored for each in _read(project, kind, path, ""))
+            is_unread = any(each != stored.get(each.key) for each in _read(project, kind, path, ""))
         except JuryboxError:
             is_unread = True
         if is_unread:
@@ -40,7 +40,10 @@ def export_drafts(project: Project, kind: Kind, drafts: Sequence[Draft], path: P
                 f"jurybox {kind}s import {path}"
             )
     rows = [{"id": each.key, **_cells(each), **_shown(each)} for each in drafts]
-    columns = [name for name in dict.fromkeys(name for row in rows for name in row) if name != "version"]
+    # Cases may spell a tag differently, and a sheet with a column for each spelling could not be read.
+    spelt: dict[str, str] = {}
+    rows = [{spelt.setdefault(column_key(name), name): text for name, text in row.items()} for row in rows]
+    columns = [name for name in spelt.values() if name != "version"]
     used = [
         name for name in columns if name not in ("history", "group", *_ONLY_SHOWN) or any(row[name] for row in rows)
     ]
@@ -80,8 +83,6 @@ def _read(project: Project, kind: Kind, path: Path, author: str, approve: bool =
     drafts: dict[str, tuple[Row, Draft]] = {}
     for row, id, cells in _rows(table, kind):
         place = f"{table.name}, {row.place}"
-        if approve and fold(cells.get("status", "")) in ("", "draft"):
-            cells["status"] = "approved"
         draft = latest.get(fold(id)) or _new(kind, id, cells, author, place)
         if current := latest.get(fold(draft.key)):
             version = as_number(as_text(row.cells.get("version")))
@@ -89,7 +90,12 @@ def _read(project: Project, kind: Kind, path: Path, author: str, approve: bool =
             # A new row that is read again has no version, and must not undo what was decided since.
             shown = shown if id else versions[fold(draft.key), 1]
             cells = cells if version else {name: text for name, text in cells.items() if text}
-            draft = edited(current, author, _changes(_edits(cells, shown, current, place), place), place)
+            remedy = "clear the row's `version`" if id else f"give the row the `id` {current.key}"
+            draft = edited(current, author, _changes(_edits(cells, shown, current, place, remedy), place), place)
+        if approve and draft.status == "draft":
+            draft = (
+                current.changed(author, "approved", **draft.content) if current else replace(draft, status="approved")
+            )
         earlier, first = drafts.setdefault(fold(draft.key), (row, draft))
         if first != draft:
             raise JuryboxError(
@@ -115,7 +121,7 @@ def _rows(table: Table, kind: Kind) -> Iterator[tuple[Row, str, Cells]]:
         yield row, id, cells | persona_cells(table, row) if kind == "persona" else cells
 
 
-def _edits(cells: Cells, shown: Draft, current: Draft, place: str) -> Cells:
+def _edits(cells: Cells, shown: Draft, current: Draft, place: str, remedy: str) -> Cells:
     """The cells that were edited in the sheet. What changed in the store since it was written stays."""
     before, now = ({column_key(name): (name, text) for name, text in _cells(each).items()} for each in (shown, current))
     edits = {}
@@ -123,15 +129,20 @@ def _edits(cells: Cells, shown: Draft, current: Draft, place: str) -> Cells:
         (_, old), (spelt, new) = (each.get(column_key(name), (name, "")) for each in (before, now))
         if name == "status":
             text = _STATUS_WORDS.get(fold(text), text) or old
-        if text.split() in (old.split(), new.split()):
+        if _lines(text) in (_lines(old), _lines(new)):
             continue
         if old != new:
             raise JuryboxError(
                 f"{place}: `{name}` was edited here, and has also been changed since, to `{shorten(new, 60)}`. "
-                "To keep this sheet's, clear the row's `version`."
+                f"To keep this sheet's, {remedy}."
             )
         edits[spelt] = text
     return edits
+
+
+def _lines(text: str) -> list[list[str]]:
+    """Without the spacing that a spreadsheet may change of its own accord."""
+    return [line.split() for line in text.splitlines() if line.strip()]
 
 
 def _changes(cells: Cells, place: str) -> dict[str, Any]:
