@@ -1,5 +1,6 @@
 """Read a user's file, within the size limits."""
 
+import codecs
 import io
 import unicodedata
 import zipfile
@@ -25,6 +26,9 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def decode(data: bytes, name: str) -> str:
     """The file's text, with plain line ends and composed accents."""
+    # UnicodeDammit takes an empty text for a failure, and logs a warning.
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\x00" in text:
         raise JuryboxError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
