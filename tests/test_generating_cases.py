@@ -161,6 +161,30 @@ def test_a_shortfall_is_explained_and_the_same_command_finishes_it(project, set_
     assert [case["status"] for case in project("cases", "--json").json["cases"]] == ["approved"] * 20
 
 
+def test_leaving_an_unfinished_generation_is_told_first_and_it_can_still_be_finished(project, set_up):
+    writer = Writer(edit=lambda case, brief: case | ({"input": ""} if len(writer.inputs) > 7 else {}))
+    set_up(writer, 3, generation={"scopes": "in"})
+    generate(project, 10, status=3)
+    writer.edit = lambda case, brief: case
+    project.spec(personas=[PEOPLE[0] | {"name": "Anne"}, PEOPLE[1]])
+    assert "--resume" in generate(project, 10, "--dry-run")["notes"][0]
+    told = project("generate", "cases", "--count", 10).err
+    assert told.index("left at 7 of 10 cases. --resume") < told.index("Cases: ")
+    found = project("generate", "cases", "--resume", "--json").json
+    assert (found["written"], found["resumed"]) == (10, 7)
+
+
+def test_lists_of_links_are_not_sources(project, set_up):
+    server = set_up(files=2, generation={"scopes": "in"})
+    links = "".join(f"* [Linked page {n} on parking in the town centre](/{n})\n" for n in range(4))
+    project.write("docs/fees.md", f"# Fees\n\nA permit costs $40.\n\n## Related articles\n\n{links}")
+    project.write("docs/index.md", "# Help\n\n* [Fees](/f)\n* [How do I park?](/p)\n* [Linked page](/l)")
+    project.write("docs/proof.md", "# We do not accept\n\n* Expired licences\n* Paper copies")
+    generate(project, 15)
+    prompts = "".join(request.prompt for request in server.requests)
+    assert "Linked page" not in prompts and "Expired licences" in prompts and "A permit costs $40." in prompts
+
+
 def test_a_killed_generation_resumes(project, set_up):
     writer, stalled, release = Writer(), threading.Event(), threading.Event()
 
@@ -185,6 +209,7 @@ def test_a_wrong_key_or_the_cap_stops_at_once(project, set_up, serve):
     server = set_up(lambda request: refusal(401, "Bad key"), 3)
     assert "The writer stopped" in generate(project, 50, status=3)["stopped"][0]
     assert len(server.requests) == 1
+    assert "Rejected" not in project("generate", "cases", status=3).out
     project.spec(writer=serve(Writer()).as_judge(price={"input": 1_000, "output": 1_000}))
     assert "cap of $1" in generate(project, 50, "--max-cost", 1, status=3)["stopped"][0]
 

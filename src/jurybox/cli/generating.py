@@ -30,7 +30,9 @@ commands = typer.Typer()
 generate = typer.Typer(no_args_is_help=True, help="Have the writer draft personas, cases, rubrics or a judge's prompt.")
 commands.add_typer(generate, name="generate")
 _Approve = Annotated[bool, typer.Option("--approve", help="Approve them unread.")]
-_Resume = Annotated[bool, typer.Option("--resume", help="Finish the last generation, whatever it asked for.")]
+_Resume = Annotated[
+    bool, typer.Option("--resume", help="Finish the last unfinished generation, whatever it asked for.")
+]
 _Texts = list[str] | None
 _SHOWN = 10
 
@@ -169,11 +171,13 @@ def _show_account(kind: str, account: dict[str, Any]) -> None:
     earlier = f", {account['resumed']:,} of them earlier" if account["resumed"] else ""
     say(f"Added {wanted}{earlier}." if whole else f"Added only {len(drafts):,} of {wanted}{earlier}.", "bold")
     show_drafts(kind, drafts[:_SHOWN])
+    for line in account["stopped"]:
+        say(line, "yellow")
     if account["rejected"]:
         say(f"Rejected {len(account['rejections']):,} on the way: {_counted(account['rejected'])}.")
     if warned := sum(bool(each.get("warning")) for each in drafts):
         say(f"Check the references that have a figure which their source lacks: {warned:,}, marked with !", "yellow")
-    for line in [*account["stopped"], *account["notes"]]:
+    for line in account["notes"]:
         say(line, "yellow")
     if account["usage"]["calls"]:
         _show_usage(account)

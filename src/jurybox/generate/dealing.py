@@ -1,15 +1,17 @@
 """Choose each case's passage, so that the set reaches every document."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from jurybox.knowledge.index import Index
 from jurybox.knowledge.passages import Passage
-from jurybox.text import digest
+from jurybox.text import digest, fold
 
 _ENOUGH_TEXT = 120
 _NEIGHBOURS = 30
+_LINKS_HEADING = re.compile(r"(related (articles|links|pages|topics|content)|see also|further reading|contents):?")
 
 
 def passage_key(passage: Passage) -> str:
@@ -21,7 +23,9 @@ class Dealer:
 
     def __init__(self, passages: Sequence[Passage], used: Iterable[str], seed: str) -> None:
         """`used` has the key of a passage for each case that rests on it."""
-        shuffled = random.Random(seed).sample(passages, len(passages))
+        self._titles = {_title(part) for each in passages for part in each.heading.split(" > ")}
+        substantial = [each for each in passages if not self._is_links(each)] or passages
+        shuffled = random.Random(seed).sample(substantial, len(substantial))
         self._documents: dict[str, list[Passage]] = defaultdict(list)
         for passage in shuffled:
             self._documents[passage.source].append(passage)
@@ -46,7 +50,8 @@ class Dealer:
     def partner(self, passage: Passage, index: Index) -> Passage:
         """A passage on a like subject, from another document."""
         near = (each for each in index.search(passage.titled, _NEIGHBOURS) if each.source != passage.source)
-        found = next((each for each in near if _is_prose(each.text) and each.text != passage.text), None)
+        fitting = (each for each in near if _is_prose(each.text) and not self._is_links(each))
+        found = next((each for each in fitting if each.text != passage.text), None)
         others = [own[0] for source, own in self._documents.items() if source != passage.source]
         return self._take(found or self._chance.choice(others or [passage]))
 
@@ -59,10 +64,22 @@ class Dealer:
             self._cases[passage.source] -= 1
             self._misses[passage.source] += 1
 
+    def _is_links(self, passage: Passage) -> bool:
+        """A passage keeps only its links' words, so they are known by their heading, or by reading as titles."""
+        lines = passage.text.splitlines()
+        if not all(line.startswith("- ") and not line.endswith(".") for line in lines):
+            return False
+        titles = sum(line.endswith("?") or _title(line) in self._titles for line in lines)
+        return 3 * titles >= len(lines) or bool(_LINKS_HEADING.fullmatch(fold(passage.heading.split(" > ")[-1])))
+
     def _take(self, passage: Passage) -> Passage:
         self._tries[passage] += 1
         self._cases[passage.source] += 1
         return passage
+
+
+def _title(line: str) -> str:
+    return fold(line).strip("-? ")
 
 
 def _is_prose(text: str) -> bool:

@@ -112,6 +112,9 @@ class Batches:
         except Stopped:
             return [None] * len(tasks)
         except CallError as error:
+            # A wrong key, say, is no fault of these cases, and the stop explains it.
+            if self._writer.endpoints.stops():
+                return [None] * len(tasks)
             if error.cause in (Cause.TRUNCATED, Cause.TOO_LONG) and len(tasks) > 1:
                 self._size = min(self._size, len(tasks) // 2)
                 return [None] * len(tasks)

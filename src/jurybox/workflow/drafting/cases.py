@@ -25,7 +25,7 @@ from jurybox.text import count, digest, shorten
 from jurybox.workflow.application import surely_takes_history
 from jurybox.workflow.drafting.approval import set_name
 from jurybox.workflow.drafting.batches import BATCH, Batches
-from jurybox.workflow.drafting.generations import Order, finish, new_status, unfinished
+from jurybox.workflow.drafting.generations import Order, finish, new_status, note_leaving, unfinished
 from jurybox.workflow.drafting.writing import Writer, check_described, load_setting, open_writer
 from jurybox.workflow.holdings import approved_personas, file_sets
 from jurybox.workflow.knowledge import open_index
@@ -46,7 +46,10 @@ async def _generate(project: Project, order: Order, progress: Progress) -> dict[
         setting, documents = load_setting(project, progress)
         in_files = [case for cases in file_sets(project, Progress()).values() for case in cases]
         plan = _plan(project, setting, order, writer.notes)
-        generation = unfinished(project, "case", order, plan["asked"]) or await _start(project, setting, plan, writer)
+        generation = unfinished(project, "case", order, plan["asked"])
+        if not generation:
+            note_leaving(project, "case", progress, writer.notes)
+            generation = await _start(project, setting, plan, writer)
         briefs = {place: Brief(**generation.plan["briefs"][place]) for place in generation.unfilled}
         searching = any(brief.scope == "out" or brief.edge == "two documents" for brief in briefs.values())
         if not setting.passages and (searching or not generation.plan["topics"]):
@@ -70,6 +73,8 @@ def forecast_cases(project: Project, order: Order, progress: Progress) -> dict[s
             setting, _ = load_setting(project, progress)
             plan = _plan(project, setting, order, writer.notes)
             resumed = unfinished(project, "case", order, plan["asked"])
+            if not resumed:
+                note_leaving(project, "case", Progress(), writer.notes)
             plan, places = (resumed.plan, resumed.unfilled) if resumed else (plan, list(range(plan["count"])))
             briefs = [Brief(**plan["briefs"][place]) for place in places]
             passages = setting.passages or [Passage("(a situation that the writer thinks of first)", "")]

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from jurybox.errors import JuryboxError
+from jurybox.progress import Progress
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.drafts import Generation, Kind, Status
+from jurybox.text import count
 from jurybox.workflow.drafting.approval import describe_draft
 from jurybox.workflow.project import Project
 
@@ -32,9 +34,25 @@ class Order:
 def unfinished(project: Project, kind: Kind, order: Order, asked: str) -> Generation | None:
     """The last generation, if it fell short and is asked for again. `asked` is a hash of what decides the plan."""
     last = project.drafts.generation(kind)
-    if order.resume and not (last and last.unfilled):
-        raise JuryboxError(f"No generation of {kind}s is unfinished. Leave out --resume to start one.")
-    return last if last and last.unfilled and (order.resume or last.plan["asked"] == asked) else None
+    if not order.resume:
+        return last if last and last.unfilled and last.plan["asked"] == asked else None
+    # One that was left for another can still be finished.
+    for id in range(last.id if last else 0, 0, -1):
+        if (found := project.drafts.generation(kind, id)) and found.unfilled:
+            return found
+    raise JuryboxError(f"No generation of {kind}s is unfinished. Leave out --resume to start one.")
+
+
+def note_leaving(project: Project, kind: Kind, progress: Progress, notes: list[str]) -> None:
+    """Call this before a new generation starts, so that the user hears of it before anything is spent."""
+    last = project.drafts.generation(kind)
+    if last and last.unfilled:
+        changed = "count, set, personas or shares differ" if kind == "case" else "count differs"
+        notes.append(
+            f"This is a new generation, since the {changed}. The unfinished one is left at {len(last.filled):,} of "
+            f"{count(last.plan['count'], kind)}. --resume would finish it, once this one is done."
+        )
+        progress.tell(notes[-1])
 
 
 def new_status(generation: Generation, order: Order) -> Status:

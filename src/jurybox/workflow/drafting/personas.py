@@ -13,7 +13,7 @@ from jurybox.progress import Progress
 from jurybox.store.drafts import Draft
 from jurybox.text import digest, fold, shorten
 from jurybox.workflow.drafting.approval import describe_draft
-from jurybox.workflow.drafting.generations import Order, finish, new_status, unfinished
+from jurybox.workflow.drafting.generations import Order, finish, new_status, note_leaving, unfinished
 from jurybox.workflow.drafting.writing import check_described, load_setting, open_writer
 from jurybox.workflow.holdings import persona_draft, persona_of
 from jurybox.workflow.project import Project
@@ -34,7 +34,9 @@ async def _generate(project: Project, order: Order, progress: Progress) -> dict[
         check_described(setting)
         plan = {"count": count, "approve": order.approve, "asked": digest(count)}
         generation = unfinished(project, "persona", order, digest(count))
-        generation = generation or project.drafts.start_generation("persona", plan)
+        if not generation:
+            note_leaving(project, "persona", progress, writer.notes)
+            generation = project.drafts.start_generation("persona", plan)
         existing = [*project.spec.personas, *map(persona_of, project.drafts.load("persona"))]
         places, status, fruitless = generation.unfilled, new_status(generation, order), 0
         failures: list[str] = []
