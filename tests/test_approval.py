@@ -31,6 +31,10 @@ def exported(project):
     return project.sheet("cases.csv")
 
 
+def imported(project, *rows):
+    return project("cases", "import", write_sheet(project, rows)).out
+
+
 def test_only_approved_cases_are_run_and_sets_are_scored_apart(project, ids):
     assert "No case is approved" in project.error()
     project("cases", "reject", ids[0])
@@ -56,7 +60,7 @@ def test_an_edit_is_a_new_version_and_leaves_earlier_runs_alone(project, ids):
 def test_an_untouched_sheet_changes_nothing(project, ids, name):
     project("cases", "edit", ids[0], "--input", "=1+1\r\n你好 ", "--reference", "007")
     project("cases", "export", name)
-    assert project("cases", "import", name, "--json").json == {"new": 0, "changed": 0, "unchanged": 6}
+    assert project("cases", "import", name, "--json").json == {"new": 0, "changed": 0, "unchanged": 6, "notes": []}
 
 
 def test_a_sheets_edits_join_what_changed_since(project, ids):
@@ -64,7 +68,7 @@ def test_a_sheets_edits_join_what_changed_since(project, ids):
     project("cases", "approve", "--all")
     rows[0]["reference"], rows[1]["tag: style"] = "Forty dollars.", ""
     name = write_sheet(project, [*rows, {"input": "Is it free?", "status": " Approved"}], delimiter=";")
-    assert project("cases", "import", name, "--json").json == {"new": 1, "changed": 2, "unchanged": 4}
+    assert project("cases", "import", name, "--json").json == {"new": 1, "changed": 2, "unchanged": 4, "notes": []}
     cases = stored(project)
     assert (cases[0]["reference"], cases[1]["style"], cases[6]["sets"]) == ("Forty dollars.", None, ["main"])
     assert {case["status"] for case in cases} == {"approved"}
@@ -139,6 +143,91 @@ def test_the_sheet_serves_as_a_case_file_with_only_its_approved_rows(project, id
     exported(project)
     project.spec(name="elsewhere", cases="cases.csv").run()
     assert [row["case"] for row in project.rows()] == ids[:2]
+
+
+def test_an_unrelated_sheet_cannot_take_a_cases_id(project, ids):
+    imported(project, {"id": "1", "input": "How do I change my pasword?", "status": "approved"})
+    imported(project, {"id": "1", "input": "How do I change my password?"})
+    other = {"id": "1", "input": "How do I change my email?"}
+    error = project.error("cases", "import", write_sheet(project, [other]))
+    assert "belongs to a different case" in error and "`version` 2" in error
+    assert stored(project)[6]["input"] == "How do I change my password?"
+    imported(project, other | {"version": 2})
+    assert stored(project)[6]["input"] == other["input"]
+
+
+def test_new_rows_that_repeat_a_case_are_named(project, ids):
+    text = "How much does a parking permit cost?"
+    assert "repeat" not in imported(project, {"id": "a", "input": text})
+    said = imported(project, {"id": "b", "input": text.upper()}, {"id": "c", "input": text.replace("mit", "mitt")})
+    assert "b (like a), c (like a)" in said
+    first = next(case for case in stored(project) if not case["history"])
+    assert f"repeat a stored case: row 2 ({first['id']})" in imported(project, {"input": first["input"]})
+
+
+def test_columns_are_understood_and_new_tags_named(project, ids):
+    said = imported(project, {"input": "Is it free?", "Set": "hard", "TAG: TYPE": "edge", "Refrence": "No."})
+    case = stored(project)[6]
+    assert (case["sets"], case["tags"]) == (["hard"], {"type": "edge", "Refrence": "No."})
+    assert "new tags: Refrence." in said
+    twice = write_sheet(project, [{"input": "Why?", "set": "a", "sets": "b"}])
+    assert "mean the same" in project.error("cases", "import", twice)
+
+
+def test_an_approved_case_in_no_set_is_noted(project, ids):
+    assert "in no set" in imported(project, exported(project)[0] | {"status": "approved", "sets": ""})
+    assert "in no set" in project.error()
+    project("cases", "approve", "--all")
+    assert any("in no set" in note and ids[0] in note for note in project.run()["notes"])
+
+
+def test_a_run_names_cases_whose_quotes_have_gone(project, ids):
+    project("cases", "approve", "--all")
+    assert not any("quotes" in note for note in project.run()["notes"])
+    project.write("fees.md", "Permits are free now.")
+    (note,) = (note for note in project.run()["notes"] if "quotes have left" in note)
+    assert all((case["id"] in note) == bool(case["quote"]) for case in stored(project))
+
+
+def test_edits_say_when_runs_take_a_file_instead(project, ids):
+    assert "no effect" not in project("cases", "reject", ids[0]).out
+    project.inputs("How much?").spec(cases="cases.jsonl")
+    assert "no effect" in project("cases", "reject", ids[1]).out
+    assert "no effect" in imported(project, {"input": "Is it free?"})
+    assert "cases.jsonl is edited in that file" in project.error("cases", "reject", "0")
+
+
+def test_a_new_input_brings_a_reminder_of_its_reference(project, ids):
+    assert f"still fit: {ids[0]}" in project("cases", "edit", ids[0], "--input", "How much?").out
+    assert "still fit" not in project("cases", "edit", ids[0], "--input", "When?", "--reference", "Now.").out
+    assert f"still fit: {ids[1]}" in imported(project, exported(project)[1] | {"input": "Where?"})
+
+
+def test_a_case_in_full_keeps_its_tags_and_quotes_apart(project, ids):
+    id = next(case["id"] for case in stored(project) if case["quote"])
+    assert "Only a tag" in project("cases", "edit", id, "--tag", "status=approved").out
+    lines = {" ".join(line.split()) for line in project("cases", "list", id).out.splitlines()}
+    assert {"status draft", "tag: status approved", "quote A permit costs $40 a year.", "found in fees.md"} <= lines
+
+
+def test_a_sheet_of_ids_and_statuses_is_enough(project, ids):
+    imported(project, {"id": ids[0], "status": "approved"}, {"id": ids[1], "status": "rejected"})
+    assert [case["status"] for case in stored(project)[:3]] == ["approved", "rejected", "draft"]
+    for row, message in ({"id": "x", "status": "draft"}, "has no case `x`"), ({"id": ids[0], "text": "?"}, "`input`"):
+        assert message in project.error("cases", "import", write_sheet(project, [row]))
+
+
+@pytest.mark.parametrize("command", [["approve"], ["list"], ["export", "cases.csv"]])
+def test_a_mistyped_value_gets_a_hint(project, ids, command):
+    done = project("cases", *command, "--where", "type=egde", status=None)
+    assert "Did you mean `edge`?" in done.out + done.err
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf", b"\xff\xfe"])
+def test_an_empty_file_is_only_called_empty(project, ids, content, caplog):
+    project.write("prompt.md", content)
+    assert "is empty" in project.error("adopt", "tone", "prompt.md")
+    assert "could not be decoded" not in caplog.text
 
 
 def test_drafts_work_on_postgresql(postgres, project, ids):

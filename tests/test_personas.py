@@ -77,6 +77,29 @@ def test_drafts_must_be_approved_and_can_be_edited(project, serve):
     assert "IN CAPITALS" in server.requests[-1].prompt
 
 
+def test_a_sheet_in_the_spec_gives_only_its_approved_rows(project, shards):
+    first, second, _ = personas(project, "--dataset", "people", "--count", 3)
+    project("personas", "export", "drafts.csv")
+    decided = [{"id": first["id"], "status": "approved"}, {"id": second["id"], "status": "rejected"}]
+    project("personas", "import", write_sheet(project, decided))
+    project("personas", "export", "s.csv")
+    project.spec(name="elsewhere", personas="s.csv")
+    assert [each["name"] for each in project("personas", "--json").json["personas"]] == [first["name"]]
+    assert "no persona whose `status` is approved" in project.spec(personas="drafts.csv").error("personas")
+    project.write("own.csv", "name,background,status\nRuth,A teacher,retired\n")
+    assert "1 approved" in project.spec(personas="own.csv")("personas").out
+
+
+def test_a_persona_in_the_spec_is_said_to_be_there(project, shards):
+    project.spec(personas=[{"name": "Ruth", "background": "A teacher."}])
+    assert "in the spec" in project.error("personas", "reject", "ruth")
+    assert "only there: Ruth" in project.error("personas", "export", "s.csv")
+    assert "only there: Ruth" in project("personas", "reject", "--all").out
+    (stored,) = personas(project, "--dataset", "people", "--count", 1)
+    assert "only there: Ruth" in project("personas", "export", "s.csv").out
+    assert "No effect" in project("personas", "edit", stored["id"], "--name", "Ruth").out
+
+
 def test_a_name_means_the_persona_that_is_not_rejected(project, shards):
     first, second = personas(project, "--dataset", "people", "--count", 2)
     project("personas", "reject", second["id"])

@@ -54,17 +54,21 @@ def _group(kind: "Kind") -> typer.Typer:
     @group.command()
     def export(file: Path, where: _Where = None, as_json: AsJson = False) -> None:
         """Write them as a sheet to edit, .csv or .xlsx."""
-        from jurybox.workflow.drafting.approval import find_drafts
+        from jurybox.workflow.drafting.approval import condition_notes, find_drafts, spec_notes
         from jurybox.workflow.drafting.sheets import export_drafts
         from jurybox.workflow.project import open_project
 
         with open_project() as project:
             project.check_not_input(file)
             drafts = find_drafts(project, kind, (), _conditions(where))
+            if where and not drafts:
+                raise JuryboxError(" ".join([f"No {kind} fits.", *condition_notes(project, kind, _conditions(where))]))
             export_drafts(project, kind, drafts, file)
+            notes = spec_notes(project, kind)
         if as_json:
-            return say_json({"file": str(file), "rows": len(drafts)})
+            return say_json({"file": str(file), "rows": len(drafts), "notes": notes})
         say(f"Wrote {count(len(drafts), kind)} to {file}. Edit them, set `status`, and add rows with no id.")
+        _show_notes(notes)
         return say(f"Then: jurybox {kind}s import {shlex.quote(str(file))}")
 
     @group.command("import")
@@ -82,7 +86,9 @@ def _group(kind: "Kind") -> typer.Typer:
             standing = _standing([each.status for each in project.drafts.load(kind)], kind)
         if as_json:
             return say_json(read)
-        return say(f"Read {file}: {', '.join(f'{number:,} {name}' for name, number in read.items())}. {standing}")
+        counts = ", ".join(f"{read[name]:,} {name}" for name in ("new", "changed", "unchanged"))
+        say(f"Read {file}: {counts}. {standing}")
+        return _show_notes(read["notes"])
 
     return group
 
@@ -175,32 +181,44 @@ def show_drafts(kind: str, drafts: Sequence[dict[str, Any]]) -> None:
 
 
 def _list(kind: "Kind", ids: _Texts, where: _Texts, as_json: bool) -> None:
-    from jurybox.workflow.drafting.approval import describe_draft, find_drafts
+    from jurybox.workflow.drafting.approval import PLANNED, condition_notes, describe_draft, find_drafts
     from jurybox.workflow.project import open_project
 
     with open_project() as project:
         found = list(map(describe_draft, find_drafts(project, kind, ids or [], _conditions(where))))
+        notes = condition_notes(project, kind, _conditions(where))
         if kind == "persona" and not (ids or where):
             written = {"id": None, "status": "approved", "version": None, "origin": "the spec"}
             found = [*({**written, **each.model_dump()} for each in project.spec.personas), *found]
     if as_json:
-        return say_json({f"{kind}s": found})
+        return say_json({f"{kind}s": found, "notes": notes})
     if not found:
-        return say(f"No {kind} fits." if where else f"The store has no {kind}s. Draft some: jurybox generate {kind}s")
+        say(f"No {kind} fits." if where else f"The store has no {kind}s. Draft some: jurybox generate {kind}s")
+        return _show_notes(notes)
     if not ids:
         show_drafts(kind, found)
         return say(f"{_standing([each['status'] for each in found], kind)} To read one: jurybox {kind}s list ID")
     for each in found:
         turns = [[turn["role"], turn["content"]] for turn in each.pop("history", [])]
-        quotes = [[quote["place"], quote["quote"]] for quote in each.pop("quotes", [])]
-        texts = {**each, **each.pop("tags", {}), "sets": ", ".join(each.get("sets", [])), "quote": None, "id": None}
+        quotes = [
+            row for one in each.pop("quotes", []) for row in (["quote", one["quote"]], ["found in", one["place"]])
+        ]
+        # Marked, so that a tag named `status` or `input` cannot pass for the case's own.
+        tags = {f"tag: {name}": text for name, text in each.pop("tags", {}).items() if name not in PLANNED}
+        texts = {**each, **tags, "sets": ", ".join(each.get("sets", [])), "quote": None, "source": None, "id": None}
         plain = [[name, text] for name, text in texts.items() if text and isinstance(text, str)]
         say_table([each["id"], ""], [*turns, *plain, *quotes], 0)
     return None
 
 
+def _show_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        say(note, "yellow")
+
+
 def _standing(statuses: Sequence[str], kind: str) -> str:
-    return f"{count(len(statuses), kind)}: {', '.join(f'{n:,} {name}' for name, n in Counter(statuses).items())}."
+    counts = ", ".join(f"{number:,} {name}" for name, number in Counter(statuses).items())
+    return f"{count(len(statuses), kind)}: {counts}." if statuses else f"{count(0, kind)}."
 
 
 def _drafts_only(ids: _Texts, everything: bool, where: _Texts) -> list[str]:
@@ -227,13 +245,18 @@ def _given(**changes: Any) -> dict[str, Any]:
 def _change(
     kind: "Kind", ids: _Texts, where: _Texts, change: Callable[["Draft"], dict[str, Any]], as_json: bool
 ) -> None:
-    from jurybox.workflow.drafting.approval import describe_draft, edited, find_drafts, save_drafts
+    from jurybox.workflow.drafting import approval
     from jurybox.workflow.project import open_project
 
     with open_project() as project:
-        found = find_drafts(project, kind, ids or [], _conditions(where))
-        saved = save_drafts(project, kind, [edited(each, getpass.getuser(), change(each)) for each in found])
+        found = approval.find_drafts(project, kind, ids or [], _conditions(where))
+        drafts = [approval.edited(each, getpass.getuser(), change(each)) for each in found]
+        saved = approval.save_drafts(project, kind, drafts)
+        notes = approval.edit_notes(project, kind, saved)
+        if not found:
+            notes += [*approval.condition_notes(project, kind, _conditions(where)), *approval.spec_notes(project, kind)]
         standing = _standing([each.status for each in project.drafts.load(kind)], kind)
     if as_json:
-        return say_json({f"{kind}s": list(map(describe_draft, saved))})
-    return say(f"Changed {count(len(saved), kind)}. The store has {standing}")
+        return say_json({f"{kind}s": list(map(approval.describe_draft, saved)), "notes": notes})
+    say(f"Changed {count(len(saved), kind)}. The store has {standing}")
+    return _show_notes(notes)

@@ -8,6 +8,7 @@ from jurybox.text import fold
 
 _SAME_TERMS, _SAME_LETTERS = 0.8, 0.75
 _FEWEST_TERMS = 3
+_REWORDED = 0.65
 _SOURCE = r"(?:the|this|these) (?:documents?|documentation|text|context|article|source|section)"
 _SPEAKS_OF_SOURCE = re.compile(
     r"\b(?:the|this) (?:passage|excerpt|knowledge base)\b"
@@ -23,22 +24,36 @@ class Seen:
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._forms: dict[str, tuple[set[str], set[str]]] = {}
+        self._names: dict[str, str] = {}
         for text in texts:
             self.add(text)
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, name: str = "") -> None:
         self._forms[_plain(text)] = _parts(text)
+        self._names.setdefault(_plain(text), name)
 
     def repeat(self, text: str) -> str | None:
-        if _plain(text) in self._forms:
+        if self.same(text) is not None:
             return "duplicate"
+        return None if self.near(text) is None else "near duplicate"
+
+    def same(self, text: str) -> str | None:
+        """The name of the text that this one repeats."""
+        return self._names.get(_plain(text))
+
+    def near(self, text: str) -> str | None:
         words, letters = _parts(text)
-        for other_words, other_letters in self._forms.values():
+        for form, (other_words, other_letters) in self._forms.items():
             # Shared words catch a reordering, and shared letters a typing error.
             same_words = len(words) >= _FEWEST_TERMS and _overlaps(words, other_words, _SAME_TERMS)
             if same_words or _overlaps(letters, other_letters, _SAME_LETTERS):
-                return "near duplicate"
+                return self._names[form]
         return None
+
+
+def is_rewording(text: str, other: str) -> bool:
+    pairs = zip(_parts(text), _parts(other), strict=True)
+    return _plain(text) == _plain(other) or any(_overlaps(one, two, _REWORDED) for one, two in pairs)
 
 
 def speaks_of_source(text: str, passage: str) -> bool:

@@ -21,6 +21,7 @@ _COLUMNS = {
     "expertise": ("expertise", "level of expertise"),
     "writing": ("writing", "way of writing", "writing style", "style"),
 }
+_APPROVED = ("approved", "approve")
 _Description = Annotated[str, StringConstraints(strip_whitespace=True, max_length=5_000)]
 
 
@@ -95,9 +96,16 @@ def checked_persona(fields: dict[str, Any], place: str) -> Persona:
 
 
 def read_personas(path: Path) -> list[Persona]:
+    """Of a sheet of drafts, the approved ones."""
     table = read_persona_table(path)
+    rows, statuses = table.rows, [fold(as_text(row.cells.get("status"))) for row in table.rows]
+    # In a user's own table, `status` may be a fact about the person, such as "retired".
+    if table.columns.keys() >= {"status", "version"} or {*_APPROVED, "draft", "rejected", "reject"} & {*statuses}:
+        rows = [row for row, status in zip(rows, statuses, strict=True) if status in _APPROVED]
+        if not rows:
+            raise JuryboxError(f"{table.name} has no persona whose `status` is approved. Approve one in that file.")
     personas: dict[str, Persona] = {}
-    for row in table.rows:
+    for row in rows:
         persona = checked_persona(persona_cells(table, row), f"{table.name}, {row.place}")
         if personas.setdefault(fold(persona.name), persona) != persona:
             raise JuryboxError(f"{table.name}, {row.place}: another persona is named `{persona.name}`. Rename one.")

@@ -1,20 +1,25 @@
 """The personas and cases that a project has, from its files and from its store."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
 from jurybox.errors import JuryboxError
+from jurybox.generate.dealing import passage_key
+from jurybox.knowledge.passages import Passage
+from jurybox.knowledge.quotes import find_quote
 from jurybox.progress import Progress
 from jurybox.spec.cases import Case, default_id, read_cases
 from jurybox.spec.generation import Persona
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.drafts import Draft, Status
 from jurybox.text import count, digest, fold
+from jurybox.workflow.knowledge import pin_documents, stored_passages
 from jurybox.workflow.project import Project
 
 _CASE_FIELDS = [each.name for each in fields(Case) if each.name != "id"]
+_NAMED = 10
 
 
 def persona_draft(persona: Persona, status: Status, author: str, origin: str) -> Draft:
@@ -42,9 +47,39 @@ def approved_personas(project: Project) -> list[Persona]:
     return list({fold(each.name): each for each in [*stored, *project.spec.personas]}.values())
 
 
+def set_files(project: Project) -> dict[str, str]:
+    return {name: file for name, file in {MAIN_SET: project.spec.cases, **project.spec.sets}.items() if file}
+
+
 def file_sets(project: Project, progress: Progress) -> dict[str, list[Case]]:
-    files: Mapping[str, str | None] = {MAIN_SET: project.spec.cases, **project.spec.sets}
-    return {name: read_cases(project.path(file), progress.tell, name) for name, file in files.items() if file}
+    return {name: read_cases(project.path(file), progress.tell, name) for name, file in set_files(project).items()}
+
+
+def note_on(lead: str, names: Sequence[str]) -> list[str]:
+    """A note that names the first few, or with none, no note."""
+    more = f", and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+    return [f"{lead}: {', '.join(names[:_NAMED])}{more}."] if names else []
+
+
+def note_setless(drafts: Iterable[Draft]) -> list[str]:
+    keys = [each.key for each in drafts if each.status == "approved" and not each.content["sets"]]
+    return note_on(f"Approved, but in no set and so in no run. To use them, add them to `{MAIN_SET}`", keys)
+
+
+def outdated(drafts: Iterable[Draft], passages: Sequence[Passage]) -> list[str]:
+    """The ids of the cases with a quote that has left its document."""
+    # Whole, since an edit elsewhere in a document can move the end of a passage into a quote.
+    texts: dict[str, str] = defaultdict(str)
+    for passage in passages:
+        texts[passage.source] += f"{passage.text}\n"
+    # Searching is slow, and needless where a case's passages have not changed.
+    keys = set(map(passage_key, passages))
+    return [
+        each.key
+        for each in drafts
+        if not keys.issuperset(each.content["passages"])
+        and not all(find_quote(one["quote"], [texts[one["source"]]]) for one in each.content["quotes"])
+    ]
 
 
 def case_sets(project: Project, progress: Progress) -> tuple[dict[str, list[Case]], list[str]]:
@@ -64,10 +99,29 @@ def case_sets(project: Project, progress: Progress) -> tuple[dict[str, list[Case
     waiting = sum(each.status == "draft" for each in drafts)
     if not sets[MAIN_SET]:
         raise JuryboxError(
-            "No case is approved for the main set. Review the drafts with: jurybox cases"
+            " ".join(
+                ["No case is approved for the main set.", *note_setless(drafts), "Review them with: jurybox cases"]
+            )
             if drafts
             else "There are no cases. Add `cases: cases.csv` to the spec, or draft some with: jurybox generate cases"
         )
+    used = {case.id for cases in sets.values() for case in cases}
+    notes += _note_outdated(project, [each for each in drafts if each.key in used and each.content["quotes"]])
+    notes += note_setless(each for each in drafts if each.key not in used)
     if waiting:
         notes.append(f"Not used, awaiting approval: {count(waiting, 'case')}.")
     return sets, notes
+
+
+def _note_outdated(project: Project, quoting: Sequence[Draft]) -> list[str]:
+    if not (quoting and project.spec.knowledge):
+        return []
+    try:
+        documents, _ = pin_documents(project, Progress())
+    except JuryboxError as error:
+        # A run whose rubrics need no documents can go on without them.
+        return [f"The cases' quotes were not checked. {error}"]
+    passages = [each for found in stored_passages(project, documents).values() for each in found]
+    return note_on(
+        "Their quotes have left the documents, so check these cases' references", outdated(quoting, passages)
+    )

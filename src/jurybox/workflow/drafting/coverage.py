@@ -1,18 +1,17 @@
 """Which documents, personas and kinds a set reaches, and which it misses."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
 from jurybox.errors import JuryboxError
 from jurybox.generate.planning import wanted_shares
-from jurybox.knowledge.quotes import find_quote
 from jurybox.progress import Progress
 from jurybox.text import fold
 from jurybox.workflow.application import surely_takes_history
 from jurybox.workflow.drafting.approval import set_name
 from jurybox.workflow.drafting.batches import SOURCES_APART
 from jurybox.workflow.drafting.writing import load_setting
-from jurybox.workflow.holdings import approved_personas, case_of, file_sets
+from jurybox.workflow.holdings import approved_personas, case_of, file_sets, outdated
 from jurybox.workflow.project import Project
 
 
@@ -28,10 +27,7 @@ def coverage(project: Project, name: str, progress: Progress) -> dict[str, Any]:
     if not cases:
         raise JuryboxError(f"The set `{name}` has no cases. Draft some with: jurybox generate cases")
     setting, _ = load_setting(project, progress)
-    # Whole, since an edit elsewhere in a document can move the end of a passage into a quote.
-    texts: dict[str, str] = defaultdict(str)
-    for passage in setting.passages:
-        texts[passage.source] += f"{passage.text}\n"
+    names = dict.fromkeys(passage.source for passage in setting.passages)
     personas = [each.name for each in approved_personas(project)]
     tags = {}
     for tag, shares in wanted_shares(setting, personas, surely_takes_history(project.spec.target)).items():
@@ -42,9 +38,9 @@ def coverage(project: Project, name: str, progress: Progress) -> dict[str, Any]:
         }
     sources = (case.tags.get("source", "") for case in cases)
     reached = Counter(
-        each for listed in sources for each in ([listed] if listed in texts else listed.split(SOURCES_APART))
+        each for listed in sources for each in ([listed] if listed in names else listed.split(SOURCES_APART))
     )
-    documents = {source: reached[source] for source in texts}
+    documents = {source: reached[source] for source in names}
     missing = {tag: [value for value, each in values.items() if not each["cases"]] for tag, values in tags.items()}
     return {
         "set": name,
@@ -54,9 +50,5 @@ def coverage(project: Project, name: str, progress: Progress) -> dict[str, Any]:
         "documents": documents,
         "tags": tags,
         "missing": {"document": [source for source, number in documents.items() if not number], **missing},
-        "outdated": [
-            each.key
-            for each in drafts
-            if not all(find_quote(one["quote"], [texts.get(one["source"], "")]) for one in each.content["quotes"])
-        ],
+        "outdated": outdated(drafts, setting.passages),
     }

@@ -1,37 +1,44 @@
 """Personas and cases out to a spreadsheet, and their edits back."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jurybox.errors import JuryboxError
-from jurybox.files.tables import Row, Table, column_key
+from jurybox.files.tables import NoHeader, Row, Table, column_key, read_table
 from jurybox.files.writing import write_table
+from jurybox.generate.cases import whole_text
+from jurybox.generate.screening import Seen, is_rewording
 from jurybox.spec.cases import TAG_PREFIX, Case, case_columns, read_case_table, read_history, set_names
 from jurybox.spec.generation import Persona, checked_persona, persona_cells, read_persona_table
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.drafts import Draft, Kind, Status
 from jurybox.text import as_text, fold, shorten
-from jurybox.workflow.drafting.approval import STATUSES, edited, save_drafts, set_name
-from jurybox.workflow.holdings import case_draft, persona_draft
+from jurybox.workflow.drafting.approval import PLANNED, STATUSES, edit_notes, edited, save_drafts, set_name, spec_notes
+from jurybox.workflow.holdings import case_draft, note_on, persona_draft
 from jurybox.workflow.label_files import as_number
 from jurybox.workflow.project import Project
 from jurybox.workflow.sheets import check_sheet_name
 
 _STATUS_WORDS: dict[str, Status] = {"approve": "approved", "reject": "rejected", **{each: each for each in STATUSES}}
 _ONLY_SHOWN = ("quote", "found in", "warning", "origin", "version")
+_EDITABLE = {"status", "set", "sets", "reference", "history", "group", *Persona.model_fields}
+_TAG = re.compile(r"^tag\s*:\s*(?=\S)", re.IGNORECASE)
+_MOST_COMPARISONS = 2_000_000
 Cells = dict[str, str]
 
 
 def export_drafts(project: Project, kind: Kind, drafts: Sequence[Draft], path: Path) -> None:
     check_sheet_name(path)
     if not drafts:
-        raise JuryboxError(f"There is no {kind} to write. Draft some with: jurybox generate {kind}s")
+        why = spec_notes(project, kind) or [f"Draft some with: jurybox generate {kind}s"]
+        raise JuryboxError(f"The store has no {kind} to write. {why[0]}")
     if path.exists():
         stored = {each.key: each for each in project.drafts.load(kind)}
         try:
-            is_unread = any(each != stored.get(each.key) for each in _read(project, kind, path, ""))
+            is_unread = any(each != stored.get(each.key) for each in _read(project, kind, path, "")[0])
         except JuryboxError:
             is_unread = True
         if is_unread:
@@ -50,12 +57,33 @@ def export_drafts(project: Project, kind: Kind, drafts: Sequence[Draft], path: P
     write_table(path, [*used, "version"], rows, {"status": STATUSES})
 
 
-def import_drafts(project: Project, kind: Kind, path: Path, author: str, approve: bool = False) -> dict[str, int]:
+def import_drafts(project: Project, kind: Kind, path: Path, author: str, approve: bool = False) -> dict[str, Any]:
     """Store all of the file's edits and new rows, or none. A row that is left out stays as it is."""
-    known, drafts = {each.key for each in project.drafts.load(kind)}, _read(project, kind, path, author, approve)
+    stored = {each.key: each for each in project.drafts.load(kind)}
+    drafts, notes = _read(project, kind, path, author, approve)
     saved = save_drafts(project, kind, drafts)
-    new = sum(each.key not in known for each in saved)
-    return {"new": new, "changed": len(saved) - new, "unchanged": len(drafts) - len(saved)}
+    new = [each for each in saved if each.key not in stored]
+    if kind == "case" and new:
+        notes += _note_repeats(new, list((stored | {each.key: each for each in saved if each.key in stored}).values()))
+    if kind == "case":
+        known = {column_key(name) for each in stored.values() for name in each.content["tags"]}
+        tags = dict.fromkeys(name for each in saved for name in each.content["tags"] if column_key(name) not in known)
+        notes += note_on("Columns that became new tags", list(tags))
+    notes += edit_notes(project, kind, saved)
+    return {"new": len(new), "changed": len(saved) - len(new), "unchanged": len(drafts) - len(saved), "notes": notes}
+
+
+def _note_repeats(new: Sequence[Draft], stored: Sequence[Draft]) -> list[str]:
+    seen, repeats = Seen(), []
+    # Finding near repeats compares every pair.
+    thorough = len(new) * (len(stored) + len(new) // 2) <= _MOST_COMPARISONS
+    for at, each in enumerate([*stored, *new]):
+        text = whole_text(each.content["input"], each.content["history"])
+        if at >= len(stored) and (other := seen.same(text) or (thorough and seen.near(text))):
+            repeats.append(f"{each.key} (like {other})")
+        seen.add(text, each.key)
+    notes = note_on("Added, though they repeat or nearly repeat another case", repeats)
+    return notes if thorough else [*notes, "With so many cases, only exact repeats were looked for."]
 
 
 def _cells(draft: Draft) -> Cells:
@@ -76,13 +104,34 @@ def _shown(draft: Draft) -> Cells:
     return {"quote": quote, "found in": place, "warning": content["warning"], **version}
 
 
-def _read(project: Project, kind: Kind, path: Path, author: str, approve: bool = False) -> list[Draft]:
-    table = read_persona_table(path) if kind == "persona" else read_case_table(path)
+def _table(kind: Kind, path: Path) -> Table:
+    def only_edits(keys: set[str]) -> bool:
+        return "id" in keys and any(key in _EDITABLE or _TAG.match(key) for key in keys)
+
+    try:
+        return read_persona_table(path) if kind == "persona" else read_case_table(path)
+    except NoHeader:
+        whole = "the columns `name` and `background`" if kind == "persona" else "a column named `input` or `question`"
+        return read_table(path, only_edits, f"{whole}, or else `id` and one to change, such as `status`", as_shown=True)
+
+
+def _read(
+    project: Project, kind: Kind, path: Path, author: str, approve: bool = False
+) -> tuple[list[Draft], list[str]]:
+    """With notes on how the rows were understood."""
+    table = _table(kind, path)
     versions = {(fold(each.key), each.version): each for each in project.drafts.versions(kind)}
     latest = {key: each for (key, _), each in versions.items()}
     drafts: dict[str, tuple[Row, Draft]] = {}
-    for row, id, cells in _rows(table, kind):
-        place = f"{table.name}, {row.place}"
+    columns, repeats = _columns(table, kind, latest.values()), []
+    for row in table.rows:
+        cells = {name: as_text(row.cells.get(key)) for name, key in columns.items()}
+        cells |= persona_cells(table, row) if kind == "persona" else {}
+        id, place = cells.pop("id", ""), f"{table.name}, {row.place}"
+        if id and fold(id) not in latest and cells.keys().isdisjoint({"input", "name"}):
+            raise JuryboxError(
+                f"{place}: the store has no {kind} `{shorten(id, 60)}`. Correct the id, or delete the row."
+            )
         draft = latest.get(fold(id)) or _new(kind, id, cells, author, place)
         if current := latest.get(fold(draft.key)):
             version = as_number(as_text(row.cells.get("version")))
@@ -91,6 +140,17 @@ def _read(project: Project, kind: Kind, path: Path, author: str, approve: bool =
             shown = shown if id else versions[fold(draft.key), 1]
             cells = cells if version else {name: text for name, text in cells.items() if text}
             remedy = "clear the row's `version`" if id else f"give the row the `id` {current.key}"
+            if not id:
+                repeats.append(f"{row.place} ({current.key})")
+            elif cells.get("input") and not is_rewording(cells["input"], current.content["input"]):
+                remedy = f"give the row the `version` {current.version}"
+                # Teams number their rows from 1, so an id alone does not show that the case is the same.
+                if (fold(id), int(version or 0)) not in versions:
+                    raise JuryboxError(
+                        f"{place}: the id `{id}` belongs to a different case, "
+                        f"`{shorten(current.content['input'], 60)}`, so nothing was read. "
+                        f"To add this one, clear or change its id. To replace that one, {remedy}."
+                    )
             draft = edited(current, author, _changes(_edits(cells, shown, current, place, remedy), place), place)
         if approve and draft.status == "draft":
             draft = (
@@ -101,24 +161,27 @@ def _read(project: Project, kind: Kind, path: Path, author: str, approve: bool =
             raise JuryboxError(
                 f"{place} and {earlier.place} are the same {kind}, and differ. For a new one, clear its id."
             )
-    return [draft for _, draft in drafts.values()]
+    notes = note_on(f"Not added again, since they repeat a stored {kind}", repeats)
+    return [draft for _, draft in drafts.values()], notes
 
 
-def _rows(table: Table, kind: Kind) -> Iterator[tuple[Row, str, Cells]]:
-    """Each row's id, and its cells under the names that `_cells` gives them."""
+def _columns(table: Table, kind: Kind, stored: Iterable[Draft]) -> dict[str, str]:
+    """The key of each column, by the name that `_cells` gives it."""
     columns = case_columns(table) if kind == "case" else {"id": "id"}
     if not columns.keys().isdisjoint({"output", "context", "repeat"}):
         raise JuryboxError(f"{table.name} has recorded answers. To evaluate them, name the file in the spec's `cases`.")
     others = [key for key in table.columns if key not in (*columns.values(), *_ONLY_SHOWN)]
+    if kind == "persona":
+        return {**columns, "status": "status"}
+    spelt = {column_key(name): name for name in (*(tag for each in stored for tag in each.content["tags"]), *PLANNED)}
     for key in others:
-        if key in ("status", "sets"):
-            columns[key] = key
-        elif kind == "case":
-            columns[TAG_PREFIX + table.columns[key].removeprefix(TAG_PREFIX)] = key
-    for row in table.rows:
-        cells = {name: as_text(row.cells.get(key)) for name, key in columns.items()}
-        id = cells.pop("id", "")
-        yield row, id, cells | persona_cells(table, row) if kind == "persona" else cells
+        tag = _TAG.sub("", table.columns[key])
+        name = {"status": "status", "set": "sets", "sets": "sets"}.get(key)
+        name = name or TAG_PREFIX + spelt.setdefault(column_key(tag), tag)
+        if (first := columns.setdefault(name, key)) != key:
+            both = f"`{table.columns[first]}` and `{table.columns[key]}`"
+            raise JuryboxError(f"{table.name} has the columns {both}, which mean the same. Rename or remove one.")
+    return columns
 
 
 def _edits(cells: Cells, shown: Draft, current: Draft, place: str, remedy: str) -> Cells:
