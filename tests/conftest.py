@@ -23,7 +23,8 @@ def needs(program, how):
 
 
 @pytest.fixture(autouse=True)
-def no_real_services(monkeypatch):
+def no_real_services(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "AWS_", "JURYBOX_")):
             monkeypatch.delenv(name)

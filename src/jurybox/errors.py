@@ -10,7 +10,15 @@ class JuryboxError(ValueError):
 
 
 class EditConflict(JuryboxError):
-    """What was being edited has changed since it was read."""
+    """What was being edited has changed since it was read. `version` is what it has become, if that is known."""
+
+    def __init__(self, message: str, version: str | None = None):
+        super().__init__(message)
+        self.version = version
+
+
+class NotFound(JuryboxError):
+    """What was named does not exist."""
 
 
 class Cause(StrEnum):

@@ -6,20 +6,19 @@ from dataclasses import replace
 from jurybox.alignment.sections import Study
 from jurybox.alignment.studies import study_judges
 from jurybox.errors import JuryboxError, suggestion
-from jurybox.store.runs import Run
 from jurybox.text import count
 from jurybox.workflow.pairs import Pairs, labelled_pairs
-from jurybox.workflow.project import Project
+from jurybox.workflow.results import Results
 
 # A mean of ratings can fall short of the pass mark that it equals, in the last digit of a float.
 _DIGITS = 12
 
 
 def study_run(
-    project: Project, run: Run, rubric: str | None, judges: Sequence[str], thresholds: Sequence[float]
+    results: Results, rubric: str | None, judges: Sequence[str], thresholds: Sequence[float]
 ) -> dict[str, Study]:
     """By rubric. With no `judges`, all of them; with no `thresholds`, each rubric's pass mark."""
-    rubrics = labelled_pairs(project, run, rubric)
+    run, rubrics = results.run, labelled_pairs(results, rubric)
     known = dict.fromkeys(name for pairs in rubrics for name in pairs.scores)
     if not known:
         raise JuryboxError(f"Run {run.number} has no judge to compare with the labels.")

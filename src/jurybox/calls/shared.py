@@ -10,7 +10,7 @@ from jurybox.spec.templates import Secrets
 
 @dataclass
 class Shared:
-    secrets: Secrets = field(default_factory=Secrets)
+    secrets: Secrets
     budget: Budget = field(default_factory=lambda: Budget(None))
     note: Callable[[str], None] = lambda text: None
     """Records something on the run that its reader should know."""

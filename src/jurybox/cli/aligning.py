@@ -54,6 +54,7 @@ def align(
     else:
         from jurybox.alignment.runs import study_run
         from jurybox.workflow.project import open_project
+        from jurybox.workflow.results import load_results
 
         scales = {"scale": scale, "judge_scale": judge_scale, "human_scale": human_scale}
         _refuse("a table: jurybox align FILE", human=human, group=group, pass_mark=pass_mark, **scales)
@@ -61,7 +62,7 @@ def align(
             if html:
                 project.check_not_input(html)
             run = project.find_run(which)
-            by_rubric = study_run(project, run, rubric, judge or [], thresholds)
+            by_rubric = study_run(load_results(project, run), rubric, judge or [], thresholds)
         studies = list(by_rubric.values())
         record = {"run": str(run.number), "rubrics": {name: study.as_json() for name, study in by_rubric.items()}}
     if html:

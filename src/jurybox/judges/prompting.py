@@ -25,9 +25,13 @@ def instructions(rubric: Rubric, about: str, audience: str, prompt: str | None) 
         rubric=rubric,
         about=about.strip(),
         audience=audience.strip(),
-        guidance=(prompt or rubric.prompt or _prompt(rubric.preset or "custom")).strip(),
+        guidance=guidance(rubric, prompt),
         labels=", ".join(json.dumps(label, ensure_ascii=False) for label in labels),
     )
+
+
+def guidance(rubric: Rubric, prompt: str | None) -> str:
+    return (prompt or rubric.prompt or _prompt(rubric.preset or "custom")).strip()
 
 
 def material(rubric: Rubric, subject: Subject) -> str:

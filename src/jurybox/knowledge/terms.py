@@ -43,6 +43,20 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def matching_spans(text: str, other: str) -> list[tuple[int, int]]:
+    """Where the text has the other's terms. Neighbouring words are one span."""
+    wanted, spans = set(terms(other)), list[tuple[int, int]]()
+    for match in _TOKEN.finditer(text):
+        first, last = match.span()
+        pairs = [(at, min(at + 2, last)) for at in range(first, max(last - 1, first + 1))]
+        for start, end in pairs if match[1] else [(first, last)]:
+            if wanted.isdisjoint(terms(text[start:end])):
+                continue
+            joined = spans and not text[spans[-1][1] : start].strip(" -")
+            spans.append((spans.pop()[0] if joined else start, end))
+    return spans
+
+
 def _in_digits(match: regex.Match[str]) -> str:
     tens, units = match[1] or "", _NUMBER_WORDS[match[2]]
     return str(_NUMBER_WORDS[tens] + units) if tens in _NUMBER_WORDS else f"{tens} {units}"

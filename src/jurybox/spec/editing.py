@@ -1,7 +1,7 @@
 """Change `jurybox.yaml`, keeping its comments and layout."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from jurybox.spec.project import Spec
 from jurybox.text import digest
 
 Settings = dict[str, Any]
+_BLANK: tuple[object, ...] = (None, "", [], {})
 
 
 def edit_spec(path: Path, change: Callable[[Settings], object], seen: str | None = None) -> Spec:
@@ -25,28 +26,44 @@ def edit_spec(path: Path, change: Callable[[Settings], object], seen: str | None
 
     def edited(text: str) -> str:
         parse_spec(text, path)
-        yaml = YAML()
-        yaml.preserve_quotes, yaml.width = True, 1_000
-        yaml.indent(mapping=2, sequence=4, offset=2)
-        settings = yaml.load(plain_spaces(text))
+        settings = load_settings(text)
         change(settings)
-        written = io.StringIO()
-        yaml.dump(settings, written)
-        return written.getvalue()
+        return dump_settings(settings)
 
     return replace_spec(path, edited, seen)
+
+
+def load_settings(text: str) -> Any:
+    return _yaml().load(plain_spaces(text))
+
+
+def dump_settings(settings: Any) -> str:
+    written = io.StringIO()
+    _yaml().dump(settings, written)
+    return written.getvalue()
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 1_000
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml
 
 
 def replace_spec(path: Path, edited: Callable[[str], str], seen: str | None = None) -> Spec:
     """Nothing is written unless the new text is a valid spec."""
     with FileLock(user_cache_path("jurybox", ensure_exists=True) / "editing.lock"):
         text = read_text(path, MEGABYTE)
-        if seen not in (None, text_version(text)):
-            raise EditConflict(f"{path.name} was changed elsewhere in the meantime, so this edit was not saved.")
+        check_unchanged(path.name, seen, text_version(text))
         text = edited(text)
         spec = parse_spec(text, path)
         write_text(path.resolve(), [text])
     return spec
+
+
+def check_unchanged(what: str, seen: str | None, version: str) -> None:
+    if seen not in (None, version):
+        raise EditConflict(f"{what} was changed elsewhere in the meantime, so this edit was not saved.", version)
 
 
 def text_version(text: str) -> str:
@@ -57,6 +74,17 @@ def long_text(text: str) -> str:
     """Several lines are written as a block."""
     text = text.replace("\r\n", "\n").strip()
     return LiteralScalarString(text + "\n") if "\n" in text and text.replace("\n", "").isprintable() else text
+
+
+def assign(settings: Settings, values: Mapping[str, Any], current: Mapping[str, Any]) -> None:
+    """Write only the values that differ from the `current` ones, so that the rest keep their form. Blank removes."""
+    for name, value in values.items():
+        if value == current.get(name) or (value in _BLANK and current.get(name) in _BLANK):
+            continue
+        if value in _BLANK:
+            settings.pop(name, None)
+        else:
+            settings[name] = long_text(value) if isinstance(value, str) else value
 
 
 def rubric_list(settings: Settings) -> list[Any]:

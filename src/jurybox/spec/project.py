@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from jurybox.errors import JuryboxError, suggestion
+from jurybox.errors import NotFound, suggestion
 from jurybox.files.tables import column_key
 from jurybox.spec.base import Name, Settings, mistake
 from jurybox.spec.generation import Generation, Persona
@@ -34,6 +34,7 @@ class Spec(Settings):
     knowledge: Annotated[list[str], _ONE_OR_MORE] = []
     embeddings: Literal["builtin", "none"] | None = None
     cases: str | None = None
+    cases_from: str = ""
     sets: dict[Name, str] = {}
     target: Annotated[TargetSettings | None, BeforeValidator(read_target)] = None
     judges: Annotated[dict[Name, JudgeSettings], BeforeValidator(_named_judges)] = Field(
@@ -98,7 +99,7 @@ class Spec(Settings):
         for rubric in self.rubrics:
             if column_key(rubric.name) == column_key(name):
                 return rubric
-        raise JuryboxError(f"There is no rubric `{name}`. {suggestion(name, (each.name for each in self.rubrics))}")
+        raise NotFound(f"There is no rubric `{name}`. {suggestion(name, (each.name for each in self.rubrics))}")
 
     @property
     def writing_model(self) -> ModelSettings | None:

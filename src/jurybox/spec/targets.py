@@ -21,7 +21,7 @@ from jurybox.spec.base import Limits, Names, Settings, mistake
 from jurybox.spec.models import PROVIDERS, ModelSettings, check_url, hidden_key
 from jurybox.spec.templates import placeholders
 
-_SECRET_NAME = re.compile("auth|cookie|key|password|secret|token", re.IGNORECASE)
+SECRET_NAME = re.compile("auth|cookie|key|password|secret|token", re.IGNORECASE)
 _CASE_FIELDS = ("input", "history", "messages", "id")
 
 
@@ -61,7 +61,7 @@ class Request(Settings):
 
     @field_serializer("headers")
     def _secrets_never_stored(self, headers: dict[str, str]) -> dict[str, str]:
-        typed = (name for name, value in headers.items() if _SECRET_NAME.search(name) and "{" not in value)
+        typed = (name for name, value in headers.items() if SECRET_NAME.search(name) and "{" not in value)
         return headers | dict.fromkeys(typed, "(hidden)")
 
     @model_validator(mode="after")
@@ -182,7 +182,7 @@ class PluginTarget(Limits):
 
     @field_serializer("settings")
     def _secrets_never_stored(self, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        typed = (name for name, value in settings.items() if _SECRET_NAME.search(name) and "${" not in str(value))
+        typed = (name for name, value in settings.items() if SECRET_NAME.search(name) and "${" not in str(value))
         return settings | dict.fromkeys(typed, "(hidden)")
 
 

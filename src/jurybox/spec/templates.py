@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -18,13 +18,14 @@ _TYPED_KEY = "api_key"
 
 
 class Secrets:
-    """Reads environment variables, and remembers their values so as to keep them out of what is stored."""
+    """Reads saved keys and the environment, and remembers their values so as to keep them out of what is stored."""
 
-    def __init__(self) -> None:
+    def __init__(self, saved: Mapping[str, str]) -> None:
+        self._saved = saved
         self._names: dict[str, str] = {}
 
     def find(self, name: str) -> str | None:
-        value = os.environ.get(name, "").strip()
+        value = (self._saved.get(name) or os.environ.get(name, "")).strip()
         if value:
             self.keep(value, name)
         return value or None

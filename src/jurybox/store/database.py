@@ -40,6 +40,16 @@ class Database:
             event.listen(self._engine, "connect", _set_up_sqlite)
         self._writer = threading.Lock()
         self._migrate()
+        self._opened = self._file_identity()
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether its file has been deleted or replaced, after which a write would be lost."""
+        return self._file_identity() != self._opened
+
+    def _file_identity(self) -> int | None:
+        file = Path(self._engine.url.database or "")
+        return file.stat().st_ino if self._is_sqlite and file.is_file() else None
 
     def close(self) -> None:
         self._engine.dispose()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
-from sqlalchemy import insert, select
+from sqlalchemy import exists, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from jurybox.calls.usage import Usage
@@ -59,6 +59,19 @@ class Drafts:
         query = select(*columns).filter_by(**self._project, kind=kind).order_by(tables.drafts.c.id)
         with self._database.reading() as connection:
             return [Draft(*row) for row in connection.execute(query)]
+
+    def any_approved(self, kind: Kind) -> bool:
+        drafts, later = tables.drafts, tables.drafts.alias()
+        same = (later.c[name] == drafts.c[name] for name in ("project_id", "kind", "key"))
+        query = select(drafts.c.id).filter_by(**self._project, kind=kind, status="approved")
+        with self._database.reading() as connection:
+            replaced = exists().where(*same, later.c.version > drafts.c.version)
+            return connection.scalar(query.where(~replaced).limit(1)) is not None
+
+    def generated_keys(self, kind: Kind) -> set[str]:
+        query = select(tables.drafts.c.key).filter_by(**self._project, kind=kind)
+        with self._database.reading() as connection:
+            return set(connection.scalars(query.where(tables.drafts.c.place.is_not(None))))
 
     def add(self, drafts: Sequence[Draft]) -> None:
         """All of them, or none."""

@@ -1,16 +1,18 @@
 """Reviewers' labels, and the record of which rows were chosen at random."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Literal
 
 from sqlalchemy import func, insert, select
 
+from jurybox.errors import EditConflict
 from jurybox.store import tables
-from jurybox.store.database import Database
+from jurybox.store.database import Database, insert_new
 from jurybox.store.outlines import Subject
 from jurybox.store.runs import in_utc
+from jurybox.text import fold
 
 Origin = Literal["sample", "picked"]
 
@@ -28,17 +30,23 @@ class Label:
     """A hash of the sources that were shown with the answer."""
     reviewer: str
     value: str | float | None
-    """An outcome or `cannot judge`. None takes back the reviewer's earlier labels."""
+    """An outcome or `cannot judge`. None takes back the reviewer's earlier labels of the same `kind`."""
     origin: Origin
     blind: bool
     note: str = ""
     in_order: bool = True
     """False if it filled a gap in the sample from a file of scattered rows, which somebody may have chosen."""
+    marked: list[list[int]] = field(default_factory=list)
+    """The start and end of each claim that the reviewer marked as wrong."""
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 
     @property
     def subject(self) -> Subject:
         return self.case_version, self.answer
+
+    @property
+    def kind(self) -> tuple[str, Origin, str, str | None]:
+        return fold(self.reviewer), self.origin, self.rubric_version, self.evidence
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,44 @@ class Labels:
             for table, records in ((tables.labels, labels), (tables.random_sets, random_sets)):
                 if records:
                     connection.execute(insert(table), [{**self._project, **asdict(each)} for each in records])
+
+    def add_after(self, labels: Sequence[Label], seen: int | None) -> int:
+        """Add one reviewer's labels on one answer, unless they have given any beyond the `seen` that they knew of.
+
+        Returns how many they have now given. Sending the last again changes nothing.
+        """
+        table, new = tables.labels, labels[-1]
+        about = {name: getattr(new, name) for name in ("key", "case_version", "answer", "rubric")}
+        with self._database.writing() as connection:
+            connection.execute(select(tables.projects).filter_by(id=self._project["project_id"]).with_for_update())
+            rows = connection.execute(select(table).filter_by(**self._project, **about).order_by(table.c.id))
+            own = [row for row in rows if fold(row.reviewer) == fold(new.reviewer)]
+            if seen in (None, len(own)):
+                connection.execute(insert(table), [{**self._project, **asdict(each)} for each in labels])
+                return len(own) + len(labels)
+        if own and all(getattr(own[-1], name) == getattr(new, name) for name in ("value", "note", "marked", "origin")):
+            return len(own)
+        raise EditConflict("Your label on this answer was changed elsewhere, perhaps in another tab.", str(len(own)))
+
+    def changes(self) -> list[int]:
+        """Counts that rise whenever `load` would give something else."""
+        counted = (tables.labels, tables.samples, tables.random_sets)
+        with self._database.reading() as connection:
+            queries = (select(func.count()).select_from(each).filter_by(**self._project) for each in counted)
+            return [connection.execute(query).scalar_one() for query in queries]
+
+    def sighted(self, reviewer: str, rubric: str) -> set[Subject]:
+        """The answers whose verdicts the reviewer has been shown."""
+        query = select(*tables.sightings.c["case_version", "answer"])
+        with self._database.reading() as connection:
+            rows = connection.execute(query.filter_by(**self._project, reviewer=fold(reviewer), rubric=rubric))
+            return {(case_version, answer) for case_version, answer in rows}
+
+    def add_sightings(self, reviewer: str, rubric: str, subjects: Iterable[Subject]) -> None:
+        who = {**self._project, "reviewer": fold(reviewer), "rubric": rubric}
+        if rows := [{**who, "case_version": case_version, "answer": answer} for case_version, answer in subjects]:
+            with self._database.writing() as connection:
+                connection.execute(insert_new(connection, tables.sightings), rows)
 
     def grow_sample(self, size: int) -> None:
         with self._database.writing() as connection:

@@ -1,9 +1,10 @@
 """A run without its texts: all that scores need, light enough to hold for a hundred thousand answers."""
 
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import islice
 from typing import Any
@@ -14,6 +15,7 @@ from jurybox.calls.usage import Usage
 from jurybox.errors import Cause
 from jurybox.spec.project import MAIN_SET
 from jurybox.store import tables
+from jurybox.store.changes import changes_by_run
 from jurybox.store.database import Database
 from jurybox.store.records import Brief, Failure
 from jurybox.store.runs import Run
@@ -22,6 +24,7 @@ Subject = tuple[str, str]
 """What a label is about: a case's version, and a hash of the answer's text."""
 _OPENING = 40
 _AT_ONCE = 500
+_MOST_ENTRIES_KEPT = 500_000
 
 
 @dataclass(slots=True)
@@ -54,7 +57,7 @@ class Entry:
         return f"group {self.group}" if self.group else f"case {self.key}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outline:
     """A row's position among the entries names it everywhere."""
 
@@ -62,6 +65,8 @@ class Outline:
     entries: list[Entry]
     verdicts: dict[str, list[Brief | Failure | None]]
     """By judge version and position: its success, or else its last failure."""
+    memo: dict[object, Any] = field(default_factory=dict)
+    """What has been worked out from it."""
 
     @cached_property
     def sets(self) -> dict[str, list[int]]:
@@ -108,11 +113,30 @@ class Outlines:
     def __init__(self, database: Database, project_id: int) -> None:
         self._database = database
         self._project_id = project_id
+        self._kept: dict[int, tuple[int, Outline]] = {}
+        self._loading = threading.Lock()
 
     def load(self, run: Run) -> Outline:
+        """The same object for as long as the run is unchanged."""
+        with self._loading, self._database.reading() as connection:
+            changes = changes_by_run(connection, self._project_id)[run.number]
+            then, outline = self._kept.pop(run.number, (0, None))
+            if outline is None or (then, outline.run) != (changes, run):
+                entries, positions = _entries(connection, run)
+                outline = Outline(run, entries, _verdicts(connection, run, positions, len(entries)))
+            while sum(len(kept.entries) for _, kept in self._kept.values()) > _MOST_ENTRIES_KEPT:
+                del self._kept[next(iter(self._kept))]
+            self._kept[run.number] = changes, outline
+            return outline
+
+    def texts(self, run: Run) -> Iterator[tuple[int, int | None, str, str | None]]:
+        """Each `run_case_id` and repeat, with its input and output. A case with no answer has no repeat."""
+        placed, answers = tables.run_cases, tables.answers
+        answered = (answers.c.run_case_id == placed.c.id) & answers.c.cause.is_(None)
+        query = select(placed.c.id, answers.c.repeat, tables.cases.c.input, answers.c.output)
+        query = query.select_from(placed.join(tables.cases).outerjoin(answers, answered))
         with self._database.reading() as connection:
-            entries, positions = _entries(connection, run)
-            return Outline(run, entries, _verdicts(connection, run, positions, len(entries)))
+            yield from connection.execute(query.where(placed.c.run_id == run.id))
 
     def spending(self, run: Run) -> Spending:
         answers, verdicts, placed = tables.answers, tables.verdicts, tables.run_cases

@@ -11,6 +11,7 @@ from jurybox.calls.usage import Usage
 from jurybox.errors import Cause
 from jurybox.spec.cases import Case
 from jurybox.store import tables
+from jurybox.store.changes import count_change
 from jurybox.store.database import Database, id_of, insert_new
 from jurybox.store.records import Answer, ClaimVerdict, Failure, Verdict
 from jurybox.store.runs import Run
@@ -25,6 +26,7 @@ class Slot:
     repeat: int
     set_name: str
     rank: str = ""
+    run_id: int = 0
     run_case_id: int = 0
     answer_id: int = 0
     answer: Answer | None = None
@@ -74,6 +76,7 @@ class Rows:
         content = _answer_columns(result) if isinstance(result, Answer) else {"context": [], **_failure_columns(result)}
         with self._database.writing() as connection:
             connection.execute(insert_new(connection, answers), {**key, **content, **asdict(usage)})
+            count_change(connection, slot.run_id, slot.run_case_id)
             stored = connection.execute(select(answers).filter_by(**key, cause=None)).first()
         if stored:
             _fill(slot, stored)
@@ -84,6 +87,7 @@ class Rows:
         shown = texts_digest(passage["text"] for passage in content["passages"])
         with self._database.writing() as connection:
             id = id_of(connection, tables.evidence, {"answer_id": slot.answer_id}, digest=shown, content=content)
+            count_change(connection, slot.run_id, slot.run_case_id)
             slot.evidence = connection.scalar(select(tables.evidence.c.content).filter_by(id=id))
 
     def add_verdict(
@@ -97,6 +101,7 @@ class Rows:
         )
         with self._database.writing() as connection:
             connection.execute(insert_new(connection, tables.verdicts), {**row, **content, **asdict(usage)})
+            count_change(connection, slot.run_id, slot.run_case_id)
 
     def cached_verdict(self, judge_version_id: int, key: str) -> Verdict | None:
         query = select(tables.verdicts.c.content).filter_by(key=key, judge_version_id=judge_version_id, cause=None)
@@ -112,7 +117,7 @@ def _empty_slots(connection: Connection, run: Run, wanted: ColumnElement[bool]) 
     for row in connection.execute(query.where(wanted).order_by(placed.c.id)):
         case = Case(row.key, row.input, row.history, row.reference, row.group_name, row.tags, row.recorded)
         for repeat in range(1, run.pins.repeats + 1):
-            slots[row.id, repeat] = Slot(case, repeat, row.set_name, row.rank, row.id)
+            slots[row.id, repeat] = Slot(case, repeat, row.set_name, row.rank, run.id, row.id)
     return slots
 
 

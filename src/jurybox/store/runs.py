@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, insert, select
 from jurybox.spec.cases import Case
 from jurybox.spec.project import Spec
 from jurybox.store import tables
+from jurybox.store.changes import changes_by_run, count_change, start_counting
 from jurybox.store.database import Database, id_of, insert_new
 from jurybox.text import digest
 
@@ -53,6 +54,11 @@ class Runs:
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
+    def changes(self) -> dict[int, int]:
+        """For each run's number, a count that rises whenever its pins, answers or verdicts change."""
+        with self._database.reading() as connection:
+            return changes_by_run(connection, self._project["project_id"])
+
     def get(self, number: int) -> Run:
         versions, notes = tables.run_versions, tables.run_notes
         with self._database.reading() as connection:
@@ -70,6 +76,7 @@ class Runs:
             connection.execute(select(tables.projects).filter_by(id=self._project["project_id"]).with_for_update())
             number = (connection.scalar(select(func.max(runs.c.number)).filter_by(**self._project)) or 0) + 1
             run_id = id_of(connection, runs, {**self._project, "number": number})
+            start_counting(connection, run_id)
             self._pin(connection, run_id, pins)
             for name, cases in sets.items():
                 self._add_cases(connection, run_id, name, cases, pins.spec.seed)
@@ -93,6 +100,7 @@ class Runs:
         spec_id = id_of(connection, tables.specs, key, content=_dump(pins.spec))
         pinned = {name: getattr(pins, name) for name in _PINNED}
         connection.execute(insert(tables.run_versions), {"run_id": run_id, "spec_id": spec_id, **pinned})
+        count_change(connection, run_id)
 
     def _add_cases(self, connection: Connection, run_id: int, name: str, cases: Sequence[Case], seed: int) -> None:
         versions = [

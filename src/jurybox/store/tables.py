@@ -1,4 +1,4 @@
-"""The tables. Rows are added and never changed, so a run's state is whatever its rows say."""
+"""The tables. But for counters and jobs, rows are never changed, so a run's state is whatever its rows say."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -127,6 +127,16 @@ run_versions = _table(
 
 run_notes = _table("run_notes", _parent("run_id", "runs"), _required("text"), Index(None, "run_id"))
 
+# Counts a run's writes, so that a reader can tell at once whether its copy is current. Ids could not tell, since they
+# may be committed out of order. Each run has several counters, so that writers seldom wait for each other.
+run_changes = _table(
+    "run_changes",
+    _parent("run_id", "runs"),
+    _required("counter", Integer),
+    _required("changes", Integer),
+    UniqueConstraint("run_id", "counter"),
+)
+
 run_cases = _table(
     "run_cases",
     _parent("run_id", "runs"),
@@ -195,7 +205,16 @@ labels = _table(
     _required("blind", Boolean),
     _required("in_order", Boolean),
     _required("note"),
+    _required("marked", JSON),
     Index(None, "project_id"),
+)
+
+# A reviewer has been shown the verdicts on an answer, so their later labels of it are not blind.
+sightings = _table(
+    "sightings",
+    _parent("project_id", "projects"),
+    *(_required(name) for name in ("reviewer", "rubric", "case_version", "answer")),
+    Index("one_sighting", "project_id", "reviewer", "rubric", "case_version", "answer", unique=True),
 )
 
 samples = _table("samples", _parent("project_id", "projects"), _required("size", Integer))
@@ -233,4 +252,21 @@ drafts = _table(
     Column("place", Text),
     UniqueConstraint("project_id", "kind", "key", "version"),
     Index("one_draft_a_place", "place", unique=True),
+)
+
+_UNFINISHED = text("state IN ('waiting', 'running')")
+jobs = _table(
+    "jobs",
+    _parent("project_id", "projects"),
+    _required("kind"),
+    _required("arguments", JSON),
+    _required("author"),
+    _required("state"),
+    _required("stopping", Boolean),
+    _required("starts", Integer),
+    _required("progress", JSON),
+    Column("run", Integer),
+    Column("result", JSON(none_as_null=True)),
+    Column("error", Text),
+    Index("one_job_a_kind", "project_id", "kind", unique=True, sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
 )

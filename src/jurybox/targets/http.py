@@ -47,6 +47,8 @@ class HttpApplication:
         self._connector = aiohttp.TCPConnector(limit=0)
         shared.closing.push_async_callback(self._connector.close)
         self._doubts: int | None = 0
+        self.last_reply: str | None = None
+        """For a test call to show."""
 
     async def answer(self, case: Case, repeat: int, usage: Usage) -> Answer:
         return await self._caller.call(lambda: self._caller.in_time(self._attempt(case)))
@@ -79,7 +81,7 @@ class HttpApplication:
             started = time.perf_counter()
             reply = await self._send(session, settings, field)
             latency = time.perf_counter() - started
-        self._doubts = None
+        self._doubts, self.last_reply = None, reply.text
         output, context = self._streamed(reply) if settings.stream or reply.is_stream else self._whole(reply.text)
         return Answer(output, context, latency)
 

@@ -35,13 +35,13 @@ _DECIDES_ANSWERS = {
 }
 
 
-def target_version(source: Source) -> str:
+def target_version(source: Source, secrets: Secrets) -> str:
     """Leaves out addresses, keys and limits, which may be mended in the middle of a run."""
     if callable(source):
         return digest(getattr(source, "__qualname__", type(source).__qualname__))
     source = source.as_http() if isinstance(source, AibotsTarget) else source
     setup = source.setup if isinstance(source, HttpTarget) else None
-    model = Secrets().expand(source.model) if isinstance(source, ChatTarget) else None
+    model = secrets.expand(source.model) if isinstance(source, ChatTarget) else None
     return digest(model, *(part and part.model_dump(mode="json", include=_DECIDES_ANSWERS) for part in (source, setup)))
 
 

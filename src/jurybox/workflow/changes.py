@@ -9,6 +9,7 @@ import numpy as np
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.intervals import Interval, cluster_codes, paired_change
 from jurybox.store.outlines import Outline
+from jurybox.workflow.memo import remembered
 from jurybox.workflow.tally import Tally
 
 
@@ -21,7 +22,8 @@ class Change:
     """Cases of both runs with a verdict in one only. The interval allows for their best and their worst."""
 
 
-def judged_change(before: Tally, after: Tally, voters: Sequence[str]) -> Change | None:
+@remembered
+def judged_change(before: Tally, after: Tally, voters: tuple[str, ...]) -> Change | None:
     """None if these judges, as they are now, have no verdict on a case in both runs."""
     shared = [name for name in voters if after.versions[name] in before.outline.verdicts]
     earlier = Tally(before.outline, after.rubric, after.versions)
@@ -41,6 +43,7 @@ def judged_change(before: Tally, after: Tally, voters: Sequence[str]) -> Change 
     return Change(interval, int(paired.sum()), int((either & ~paired).sum()))
 
 
+@remembered
 def changed_cases(before: Outline, after: Outline) -> dict[str, int]:
     """Main cases that one run has and the other lacks. An edited case is both."""
     old, new = (

@@ -58,5 +58,5 @@ def correct(tally: Tally, positions: Sequence[int], labels: Mapping[int, float |
     interval = with_unknown_share(
         Interval(estimate.value, low, high), unanswered / len(rows), equal_clusters(tally.clusters[rows])
     )
-    cases = sum(tally.outline.entries[position].repeat == 1 for position in answered.tolist())
+    cases = int(tally.first_answers[answered].sum())
     return Corrected(interval, known, int(unjudged.sum()), unanswered, cases)

@@ -21,7 +21,7 @@ def export_rows(results: Results, path: Path) -> int:
     """Write the file, and return the number of rows."""
     entries = results.outline.entries
     rows = (row for together in results.rows(range(len(entries))) for row in together)
-    records = _records(results, rows)
+    records = records_of(results, rows)
     if path.suffix.lower() == ".jsonl":
         write_json_lines(path, records)
     else:
@@ -33,7 +33,7 @@ def export_rows(results: Results, path: Path) -> int:
     return len(entries) * len(results.rubrics)
 
 
-def _records(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
+def records_of(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
     pins = results.run.pins
     spec_version = pins.spec_version
     for row in rows:
@@ -47,7 +47,7 @@ def _records(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
             "rubric": row.rubric.name,
             "verdict": row.vote and row.vote.outcome,
             "human": row.review.outcome,
-            "labels": [_label(label) for label in row.review.latest],
+            "labels": [describe_label(label) for label in row.review.latest],
             "error": slot.failure and str(slot.failure),
             "raw": slot.failure and slot.failure.raw,
             "judges": {name: _judge(row, name) for name in row.results},
@@ -68,9 +68,9 @@ def _records(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
         }
 
 
-def _label(label: Label) -> dict[str, Any]:
+def describe_label(label: Label) -> dict[str, Any]:
     given = {"label": label.value, "reviewer": label.reviewer, "time": label.created_at.isoformat(timespec="seconds")}
-    return {**given, "note": label.note, "origin": label.origin, "blind": label.blind}
+    return {**given, "note": label.note, "origin": label.origin, "blind": label.blind, "marked": label.marked}
 
 
 def _judge(row: Row, name: str) -> dict[str, Any]:

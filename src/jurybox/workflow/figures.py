@@ -1,7 +1,6 @@
 """One rubric's part of the summary."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from jurybox.spec.project import MAIN_SET
@@ -10,26 +9,38 @@ from jurybox.store.records import Brief, Failure
 from jurybox.workflow.changes import changed_cases, judged_change
 from jurybox.workflow.correction import ENOUGH_LABELS, Corrected
 from jurybox.workflow.measuring import Labelled
+from jurybox.workflow.memo import remembered
 from jurybox.workflow.results import RubricResults
 from jurybox.workflow.reviews import outcomes_of
+from jurybox.workflow.tally import Tally
 
 Figures = dict[str, Any]
 
 
-def jury_figures(results: RubricResults, positions: Sequence[int]) -> Figures:
+def jury_figures(results: RubricResults, set_name: str) -> Figures:
     """What the judges alone say of one set."""
-    tally, all_votes = results.tally, results.votes
+    return {
+        **_jury_counts(results.tally, tuple(results.voters), set_name),
+        "provisional": results.provisional,
+        "estimate": None,
+        "judges": {name: _judge(results, name, set_name) for name in results.tally.versions},
+    }
+
+
+@remembered
+def _jury_counts(tally: Tally, voters: tuple[str, ...], set_name: str) -> Figures:
+    positions, all_votes = tally.outline.sets[set_name], tally.votes(voters)
     votes = [vote for position in positions if (vote := all_votes[position])]
     total, rows = sum(vote.score for vote in votes), len(positions)
     # With no jury, the counts are those of all the judges.
-    columns = [tally.results[name] for name in results.voters or tally.versions]
+    columns = [tally.results[name] for name in voters or tally.versions]
     kinds = Counter(tuple(column[position] for column in columns) for position in positions if tally.answered[position])
     counts: Counter[str] = Counter()
     for said, times in kinds.items():
         briefs = [each for each in said if isinstance(each, Brief)]
         failed = any(isinstance(each, Failure) for each in said)
         counts["scored" if briefs else "errors" if failed else "pending"] += times
-        counts["partial"] += times * (bool(results.voters) and 0 < len(briefs) < len(columns))
+        counts["partial"] += times * (bool(voters) and 0 < len(briefs) < len(columns))
         counts["no_claims"] += times * (bool(briefs) and all(each.no_claims for each in briefs))
     return {
         **{name: counts[name] for name in ("scored", "errors", "pending")},
@@ -40,9 +51,6 @@ def jury_figures(results: RubricResults, positions: Sequence[int]) -> Figures:
         "ties": sum(vote.passes is None for vote in votes),
         "partial": counts["partial"],
         "no_claims": counts["no_claims"],
-        "provisional": results.provisional,
-        "estimate": None,
-        "judges": {name: _judge(results, name, positions) for name in tally.versions},
     }
 
 
@@ -89,14 +97,8 @@ def sample_figures(labelled: Labelled) -> Figures:
     }
 
 
-def _judge(results: RubricResults, name: str, positions: Sequence[int]) -> Figures:
-    column, measured = results.tally.results[name], results.reliability[name]
-    said = Counter(column[position] for position in positions)
-    briefs = {each: times for each, times in said.items() if isinstance(each, Brief)}
-    outcomes: Counter[str | float] = Counter()
-    for brief, times in briefs.items():
-        outcomes[brief.value] += times
-    scored = outcomes.total()
+def _judge(results: RubricResults, name: str, set_name: str) -> Figures:
+    measured = results.reliability[name]
     return {
         **{figure: getattr(measured, figure) for figure in ("status", "f1", "precision", "recall", "kappa", "labels")},
         "intervals": {figure: list(bounds) for figure, bounds in measured.intervals.items()},
@@ -104,7 +106,20 @@ def _judge(results: RubricResults, name: str, positions: Sequence[int]) -> Figur
         "labels_to_settle": measured.labels_to_settle,
         "votes": name in results.voters,
         "off_jury": name in results.off_jury,
-        "score": sum(results.rubric.score(value) * times for value, times in outcomes.items()) / scored
+        **_judge_counts(results.tally, name, set_name),
+    }
+
+
+@remembered
+def _judge_counts(tally: Tally, name: str, set_name: str) -> Figures:
+    said = Counter(tally.results[name][position] for position in tally.outline.sets[set_name])
+    briefs = {each: times for each, times in said.items() if isinstance(each, Brief)}
+    outcomes: Counter[str | float] = Counter()
+    for brief, times in briefs.items():
+        outcomes[brief.value] += times
+    scored = outcomes.total()
+    return {
+        "score": sum(tally.rubric.score(value) * times for value, times in outcomes.items()) / scored
         if scored
         else None,
         "scored": scored,
@@ -117,7 +132,7 @@ def _baseline(results: RubricResults, margin: float) -> Figures | None:
     if results.baseline is None:
         return None
     run = results.baseline.tally.outline.run
-    change = judged_change(results.baseline.tally, results.tally, results.voters)
+    change = judged_change(results.baseline.tally, results.tally, tuple(results.voters))
     return {
         "run": str(run.number),
         "started": run.created_at.isoformat(timespec="seconds"),

@@ -20,12 +20,12 @@ from jurybox.text import count, digest, shorten, storable
 from jurybox.workflow.project import Project
 
 _READER_VERSION = 1  # Raise this when a file would be cut into different passages.
-_KINDS = "PDF, DOCX, Markdown, text or HTML"
+KINDS = "PDF, DOCX, Markdown, text or HTML"
 
 
 def pin_documents(project: Project, progress: Progress) -> tuple[list[int], list[str]]:
     """The stored documents' ids, and notes on what could not be read. Only new content is parsed."""
-    files, skipped = _find_files(project)
+    files, skipped = find_files(project)
     ids = []
     if files:
         progress.start("Reading documents", len(files))
@@ -38,11 +38,9 @@ def pin_documents(project: Project, progress: Progress) -> tuple[list[int], list
     documents = project.documents.get(ids)
     notes = [f"{document.name} {document.problem}" for document in documents if document.problem]
     if skipped:
-        notes.append(
-            f"Not read, being no {_KINDS}: {count(len(skipped), 'file')} ({shorten(', '.join(skipped), 200)})."
-        )
+        notes.append(f"Not read, being no {KINDS}: {count(len(skipped), 'file')} ({shorten(', '.join(skipped), 200)}).")
     if project.spec.knowledge and not any(document.passages for document in documents):
-        raise JuryboxError(" ".join([f"`knowledge` holds no text to check against. Add {_KINDS} files.", *notes]))
+        raise JuryboxError(" ".join([f"`knowledge` holds no text to check against. Add {KINDS} files.", *notes]))
     return ids, notes
 
 
@@ -66,7 +64,7 @@ def _stored(project: Project, name: str, data: bytes) -> int:
     return project.documents.add(key, name, passages, document.problem)
 
 
-def _find_files(project: Project) -> tuple[dict[str, Path], list[str]]:
+def find_files(project: Project) -> tuple[dict[str, Path], list[str]]:
     """Readable files by name, and the names of the rest. A name is the path within its `knowledge` folder."""
     found: dict[Path, tuple[str, str]] = {}
     for entry in project.spec.knowledge:
@@ -74,7 +72,7 @@ def _find_files(project: Project) -> tuple[dict[str, Path], list[str]]:
         if not root.exists():
             raise JuryboxError(f"`knowledge` names {entry}, which does not exist. Paths start at the spec's folder.")
         if root.is_file() and root.suffix.lower() not in SUFFIXES:
-            raise JuryboxError(f"`knowledge` names {entry}, which cannot be read. Save it as {_KINDS}.")
+            raise JuryboxError(f"`knowledge` names {entry}, which cannot be read. Save it as {KINDS}.")
         for path in _walk(root) if root.is_dir() else [root]:
             within = path.relative_to(root)
             short = within.as_posix() if root.is_dir() else root.name

@@ -18,8 +18,9 @@ from jurybox.workflow.matching import Matcher, is_copy
 from jurybox.workflow.origins import Origins, of_random_set, of_sheet
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import Results, RubricResults, load_results
-from jurybox.workflow.reviews import sources_shown
+from jurybox.workflow.reviews import retractions, sources_shown
 from jurybox.workflow.sheets import instructions
+from jurybox.workflow.tally import Tally
 
 Declared = Literal["random", "picked"] | None
 _PROBLEMS_SHOWN = 20
@@ -44,7 +45,7 @@ class _Batch:
 
 
 def new_label(
-    results: RubricResults,
+    tally: Tally,
     position: int,
     reviewer: str,
     value: Outcome | None,
@@ -52,7 +53,7 @@ def new_label(
     blind: bool,
     note: str = "",
 ) -> Label:
-    outline, rubric = results.tally.outline, results.rubric
+    outline, rubric = tally.outline, tally.rubric
     entry = outline.entries[position]
     shown = sources_shown(rubric, entry.evidence, entry.context)
     return Label(
@@ -83,12 +84,14 @@ def withdraw_labels(project: Project, path: Path, run: str | None, reviewer: str
     """Take back the reviewer's labels on the answers that the file labels, and any claim that its rows are random."""
     file, batches = _read(project, path, run)
     reviewer, declared = _reviewer(file, reviewer), project.labels.load().random_sets
-    labels, random_sets = [], []
+    labels, random_sets, answers = [], [], 0
     for batch in batches:
         rubric, entries = batch.rubric, batch.results.outline.entries
         for each in batch.given:
-            if each.value is not None and (own := rubric.review(each.position).by(each.line.reviewer or reviewer)):
-                labels.append(new_label(rubric, each.position, own.reviewer, None, own.origin, own.blind))
+            if each.value is not None:
+                own = rubric.review(each.position).all_by(each.line.reviewer or reviewer)
+                labels += retractions(own, entries[each.position].key)
+                answers += bool(own)
         listed = {(entries[each.position].key, entries[each.position].repeat) for each in batch.given}
         random_sets += [
             replace(each, withdrawn=True)
@@ -98,7 +101,7 @@ def withdraw_labels(project: Project, path: Path, run: str | None, reviewer: str
     if not labels:
         raise JuryboxError(f"{reviewer} has no label on the answers in {file.name}. For another's, give --reviewer.")
     project.labels.add(labels, random_sets)
-    return {"file": str(path), "run": str(max(label.run for label in labels)), "withdrawn": len(labels)}
+    return {"file": str(path), "run": str(max(batch.results.run.number for batch in batches)), "withdrawn": answers}
 
 
 def _reviewer(file: LabelFile, named: str | None) -> str:
@@ -142,7 +145,7 @@ def _labels_in(
             origin: Origin = "sample" if each.position in origins.sampled else "picked"
             blind = not (file.assisted or file.has_verdicts or declared == "picked")
             label = new_label(
-                rubric, each.position, each.line.reviewer or reviewer, each.value, origin, blind, each.line.note
+                rubric.tally, each.position, each.line.reviewer or reviewer, each.value, origin, blind, each.line.note
             )
             label = replace(label, in_order=origins.in_order)
             kind = _novelty(label, each, rubric, file)

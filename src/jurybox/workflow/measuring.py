@@ -14,7 +14,7 @@ from jurybox.workflow.correction import Corrected, correct
 from jurybox.workflow.project import Project
 from jurybox.workflow.reviews import Review, find_reviews
 from jurybox.workflow.sample import Sample, find_sample
-from jurybox.workflow.tally import Tally
+from jurybox.workflow.tally import Tally, tally_of
 
 _BEYOND_CHANCE = 4
 """Standard errors."""
@@ -75,7 +75,7 @@ class Measurer:
         outline = self.outline(number)
         reviews = find_reviews(outline, rubric, self.record.labels)
         sample = find_sample(outline, rubric.name, reviews, self.record, self.outline)
-        return Labelled(Tally(outline, rubric, outline.run.pins.judges.get(rubric.name, {})), reviews, sample)
+        return Labelled(tally_of(outline, rubric), reviews, sample)
 
     def labelled_before(self, number: int, rubric: Rubric) -> Iterator[Labelled]:
         """The earlier runs in which the rubric's sample was labelled, the latest first."""

@@ -7,7 +7,7 @@ from jurybox.store.labels import RandomSet
 from jurybox.workflow.results import RubricResults
 
 _SHORTEST_SHEET = 10
-_UNBROKEN_ENOUGH = 0.9
+UNBROKEN_ENOUGH = 0.9
 _BLANK_BY_DESIGN = 0.25
 
 
@@ -34,7 +34,7 @@ def of_sheet(results: RubricResults, sample_size: int, labelled: set[int]) -> Or
     order = [at for at in outline.ranked if at in drawn and outline.entries[at].answer]
     places = [place for place, at in enumerate(order) if at in labelled]
     is_long = len(places) >= min(_SHORTEST_SHEET, len(order)) > 0
-    if is_long and len(places) >= _UNBROKEN_ENOUGH * (places[-1] - places[0] + 1):
+    if is_long and len(places) >= UNBROKEN_ENOUGH * (places[-1] - places[0] + 1):
         return Origins(labelled)
     # A second look at chosen rows, such as the failures, would move the score one way only.
     return Origins(opened, in_order=False)

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from jurybox.store.runs import Run
-from jurybox.workflow.project import Project
-from jurybox.workflow.results import load_results
+from jurybox.workflow.results import Results
 
 
 @dataclass(frozen=True)
@@ -25,8 +23,8 @@ class Pairs:
     """The last earlier run whose sample has labels."""
 
 
-def labelled_pairs(project: Project, run: Run, rubric: str | None = None) -> list[Pairs]:
-    results, pairs = load_results(project, run), []
+def labelled_pairs(results: Results, rubric: str | None = None) -> list[Pairs]:
+    run, pairs = results.run, []
     for each in [results.of(rubric)] if rubric else results.rubrics:
         votes = {position: each.review(position).measured for position in each.labelled.sample.measured}
         labels = {at: vote.score if vote and vote.passes is not None else None for at, vote in votes.items()}

@@ -54,7 +54,10 @@ def plan_new(project: Project, source: Source, seats: list[Seat], progress: Prog
     slots = [Slot(case, repeat, name) for name in sets for case in sets[name] for repeat in range(1, repeats + 1)]
     _check_sources(project, documents, slots, source)
     return Plan(
-        Pins(spec, target_version(source), repeats, documents, _versions(seats), spec.max_cost), slots, notes, sets
+        Pins(spec, target_version(source, project.secrets()), repeats, documents, _versions(seats), spec.max_cost),
+        slots,
+        notes,
+        sets,
     )
 
 
@@ -64,7 +67,7 @@ def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], p
     target, documents, notes = old.target, old.documents, []
     answered = sum(slot.answer is not None for slot in slots)
     if answered < len(slots):
-        target = target_version(source)
+        target = target_version(source, project.secrets())
         if answered and target != old.target:
             raise JuryboxError(
                 f"The target has changed since run {run.number}, whose answers would then come from two applications. "

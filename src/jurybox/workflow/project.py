@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from copy import copy
 from pathlib import Path
+from typing import Any
 
-from jurybox.errors import JuryboxError
+from jurybox.errors import JuryboxError, NotFound
 from jurybox.files.decoding import read_bytes
 from jurybox.files.documents import SUFFIXES, is_own_report
+from jurybox.spec.keys import SavedKeys
 from jurybox.spec.loading import SPEC_FILE, load_spec
 from jurybox.spec.project import Spec
+from jurybox.spec.templates import Secrets
 from jurybox.store import tables
 from jurybox.store.database import Database, id_of
 from jurybox.store.documents import Documents
 from jurybox.store.drafts import Drafts
+from jurybox.store.jobs import Jobs
 from jurybox.store.labels import Labels
 from jurybox.store.outlines import Outlines
 from jurybox.store.rows import Rows
@@ -35,9 +39,15 @@ class Project:
         self.labels = Labels(database, project_id)
         self.drafts = Drafts(database, project_id)
         self.documents = Documents(database, project_id)
+        self.jobs = Jobs(database, project_id)
+        self.keys = SavedKeys(self.folder)
+        self.memo: dict[object, Any] = {}
+
+    def secrets(self) -> Secrets:
+        return Secrets(self.keys.load())
 
     def with_spec(self, spec: Spec) -> "Project":
-        """The same project, under settings that are only being tried."""
+        """The same project, under other settings."""
         other = copy(self)
         other.spec = spec
         return other
@@ -56,11 +66,11 @@ class Project:
     def find_run(self, wanted: str | None = None) -> Run:
         numbers = self.runs.numbers()
         if not numbers:
-            raise JuryboxError(f"The project `{self.spec.name}` has no runs yet. Start one with: jurybox run")
+            raise NotFound(f"The project `{self.spec.name}` has no runs yet. Start one with: jurybox run")
         if wanted in (None, LATEST):
             return self.runs.get(numbers[-1])
         if wanted not in map(str, numbers):
-            raise JuryboxError(f"There is no run `{wanted}`. The latest is run {numbers[-1]}.")
+            raise NotFound(f"There is no run `{wanted}`. The latest is run {numbers[-1]}.")
         return self.runs.get(int(str(wanted)))
 
 

@@ -105,7 +105,7 @@ def try_prompt(
     slots = [slot for _, slot in results.slots(positions)]
 
     async def work() -> Tried:
-        shared = Shared(budget=Budget(project.spec.max_cost))
+        shared = Shared(project.secrets(), budget=Budget(project.spec.max_cost))
         async with shared.closing:
             return await judge_with(
                 project, results.run, rubric, dict.fromkeys(judges, prompt), slots, shared, progress
@@ -139,16 +139,21 @@ def adopt_prompt(project: Project, name: str, path: Path, judge: str | None) -> 
     rubric, file = spec.rubric(name), Path(os.path.relpath(path.absolute(), project.folder)).as_posix()
     judges = chat_judges(spec, rubric, judge)
 
-    def change(settings: Settings) -> None:
-        if judge is None:
-            rubric_settings(settings, spec.rubrics.index(rubric))["prompt"] = file
-            return
-        own = judge_settings(settings, spec, judge)
-        if isinstance(own.get("prompt"), str):
-            own["prompt"] = {each.name: own["prompt"] for each in spec.rubrics if judge in spec.judges_of(each)}
-        own["prompt"] = {**(own.get("prompt") or {}), rubric.name: file}
-
     if judge is None and all(spec.judges[each].prompt_for(rubric.name) for each in judges):
         raise JuryboxError(f"Every judge of {rubric.name} has a prompt of its own. Name one with --judge.")
-    saved = edit_spec(project.spec_file, change)
+    saved = edit_spec(project.spec_file, lambda settings: name_prompt(settings, spec, rubric, judge, file))
     return [each for each in judges if saved.judges[each].prompt_for(rubric.name) in (None, text)]
+
+
+def name_prompt(settings: Settings, spec: Spec, rubric: Rubric, judge: str | None, file: str | None) -> None:
+    """With no file, the rubric or the judge goes back to having no prompt of its own."""
+    prompt: str | dict[str, str] | None = file
+    own = judge_settings(settings, spec, judge) if judge else rubric_settings(settings, spec.rubrics.index(rubric))
+    if judge:
+        old = own.get("prompt") or {}
+        if isinstance(old, str):
+            old = {each.name: old for each in spec.rubrics if judge in spec.judges_of(each)}
+        prompt = {name: each for name, each in {**old, rubric.name: file}.items() if each}
+    own["prompt"] = prompt
+    if not prompt:
+        del own["prompt"]

@@ -1,9 +1,10 @@
 """A run, with its labels, its juries and their votes. Every score is derived from these."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from jurybox.spec.rubrics import Rubric
 from jurybox.stats.reliability import Reliability
 from jurybox.store.labels import LabelRecord
 from jurybox.store.outlines import Outline
-from jurybox.store.records import Brief
 from jurybox.store.rows import Slot
 from jurybox.store.runs import Run
 from jurybox.workflow.correction import ENOUGH_LABELS
@@ -108,6 +108,7 @@ class Results:
     sample_size: int
     stops: Sequence[str]
     """Why the command that has just ended left work undone."""
+    memo: dict[object, Any] = field(default_factory=dict)
 
     @property
     def run(self) -> Run:
@@ -115,8 +116,7 @@ class Results:
 
     @property
     def complete(self) -> bool:
-        columns = (column for each in self.rubrics for column in each.tally.results.values())
-        return all(isinstance(result, Brief) for column in columns for result in column)
+        return all(each.tally.complete for each in self.rubrics)
 
     def of(self, rubric: str) -> RubricResults:
         found = self.run.pins.spec.rubric(rubric)
@@ -145,6 +145,17 @@ def load_results(project: Project, run: Run, stops: Sequence[str] = (), record: 
     outline = measurer.outline(run.number)
     rubrics = [_rubric_results(measurer, run.number, rubric) for rubric in outline.run.pins.spec.rubrics]
     return Results(project, outline, rubrics, measurer.record.sample_size, stops)
+
+
+def current_results(project: Project, run: Run) -> Results:
+    """For a process that is asked again and again: the last results, unless anything that they rest on has changed."""
+    basis = (run, project.spec, project.runs.changes(), project.labels.changes())
+    then, results = project.memo.get(Results, (None, None))
+    if results is None or then != basis:
+        results = load_results(project, run)
+        project.memo[Results] = basis, results
+    found: Results = results
+    return found
 
 
 def _rubric_results(measurer: Measurer, number: int, rubric: Rubric) -> RubricResults:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 
 from jurybox.judges.jury import Vote, vote
@@ -64,8 +65,17 @@ class Review:
     def by(self, reviewer: str) -> Label | None:
         return next((each for each in self.latest if fold(each.reviewer) == fold(reviewer)), None)
 
+    def all_by(self, reviewer: str) -> list[Label]:
+        return [each for each in self.labels if fold(each.reviewer) == fold(reviewer)]
+
     def _vote(self, labels: Sequence[Label]) -> Vote | None:
         return vote(self.rubric, outcomes_of(labels))
+
+
+def retractions(labels: Iterable[Label], key: str) -> list[Label]:
+    """What takes these labels back, for the case with this id."""
+    kinds = {each.kind: each for each in labels}.values()
+    return [replace(each, key=key, value=None, note="", marked=[], created_at=datetime.now(UTC)) for each in kinds]
 
 
 def outcomes_of(labels: Sequence[Label]) -> list[Outcome]:
@@ -107,7 +117,7 @@ def _standing(labels: Sequence[Label]) -> list[Label]:
     kept: list[Label] = []
     for label in labels:
         if label.value is None:
-            kept = [each for each in kept if fold(each.reviewer) != fold(label.reviewer)]
+            kept = [each for each in kept if each.kind != label.kind]
         else:
             kept.append(label)
     return kept

@@ -56,6 +56,7 @@ class Options:
     function: Callable[..., Any] | None = None
     resume: str | None = None
     max_cost: float | None = None
+    on_start: Callable[[Run], None] = lambda run: None
 
 
 def evaluate(project: Project, options: Options, progress: Progress) -> Results:
@@ -87,7 +88,7 @@ class _Ready:
 
 @asynccontextmanager
 async def _prepared(project: Project, options: Options, progress: Progress, dry: bool) -> AsyncIterator[_Ready]:
-    shared = Shared()
+    shared = Shared(project.secrets())
     async with shared.closing:
         source = options.function or project.spec.target
         resumed = project.find_run(options.resume) if options.resume else None
@@ -127,6 +128,7 @@ async def _evaluate(project: Project, options: Options, progress: Progress) -> t
             current = project.runs.create(plan.pins, plan.sets)
         else:
             current = project.runs.repin(ready.resumed, plan.pins)
+        options.on_start(current)
         shared.note = cache(lambda text: project.runs.add_note(current, shared.secrets.hide(text, in_answer=True)))
         for note in plan.notes:
             shared.note(note)

@@ -1,7 +1,6 @@
 """Scores by tag."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,18 @@ from jurybox.errors import JuryboxError, suggestion
 from jurybox.files.tables import column_key
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.estimate import plain_mean
+from jurybox.stats.intervals import Interval
 from jurybox.store.outlines import Outline
 from jurybox.workflow.correction import ENOUGH_LABELS, correct
+from jurybox.workflow.memo import remembered
 from jurybox.workflow.results import RubricResults
+from jurybox.workflow.tally import Tally
 
 MOST_VALUES = 50
 UNTAGGED = "(none)"
 
 
+@remembered
 def slices(outline: Outline) -> dict[str, dict[str, list[int]]]:
     """The main set's positions by tag and value, the largest first. A tag that names single cases is no slice."""
     main = outline.sets[MAIN_SET]
@@ -40,16 +43,21 @@ def find_tag(outline: Outline, name: str) -> str:
     raise JuryboxError(f"There is no tag `{name}` to slice by. {suggestion(name, tags) if tags else rule}")
 
 
-def slice_figures(results: RubricResults, positions: Sequence[int]) -> dict[str, Any]:
+def slice_figures(results: RubricResults, tag: str, value: str) -> dict[str, Any]:
     """Corrected by the slice's own labels, if it has enough: a judge's bias may differ from slice to slice."""
-    labels, votes = results.labelled.scores, results.votes
-    own = {position: labels[position] for position in positions if position in labels}
+    outline, labels = results.tally.outline, results.labelled.scores
+    positions = slices(outline)[tag][value]
+    own = {at: score for at, score in labels.items() if (outline.entries[at].tags.get(tag) or UNTAGGED) == value}
     usable = sum(score is not None for score in own.values())
-    scored = {position: vote.score for position in positions if (vote := votes[position])}
+    scored, judged = _judged(results.tally, tuple(results.voters), tag, value)
     corrected = correct(results.tally, positions, own) if usable >= ENOUGH_LABELS else None
-    interval = corrected.interval if corrected else None
-    if scored and not interval:
-        interval = plain_mean(np.array(list(scored.values())), results.tally.clusters[list(scored)])
-    value, low, high = interval or (None, None, None)
-    counts = {"answers": len(positions), "scored": len(scored), "labels": usable}
-    return {**counts, "corrected": corrected is not None, "value": value, "low": low, "high": high}
+    middle, low, high = corrected.interval if corrected else judged or (None, None, None)
+    counts = {"answers": len(positions), "scored": scored, "labels": usable}
+    return {**counts, "corrected": corrected is not None, "value": middle, "low": low, "high": high}
+
+
+@remembered
+def _judged(tally: Tally, voters: tuple[str, ...], tag: str, value: str) -> tuple[int, Interval | None]:
+    votes = tally.votes(voters)
+    scored = {position: vote.score for position in slices(tally.outline)[tag][value] if (vote := votes[position])}
+    return len(scored), plain_mean(np.array(list(scored.values())), tally.clusters[list(scored)]) if scored else None

@@ -2,31 +2,35 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
+from jurybox.spec.generation import SCOPES, STYLES, TYPES
 from jurybox.spec.project import MAIN_SET
-from jurybox.store.outlines import Entry
+from jurybox.store.drafts import Drafts
+from jurybox.store.outlines import Entry, Outline, Outlines, Spending
 from jurybox.store.records import Failure
 from jurybox.text import count, texts_digest
 from jurybox.workflow.figures import jury_figures, labelled_figures
+from jurybox.workflow.memo import remembered
 from jurybox.workflow.results import Results
 from jurybox.workflow.slices import slice_figures, slices
+from jurybox.workflow.tally import Tally
 
 _NO_ANSWER = re.compile(r"\s*((\[\]|\{\}|null)\s*$|<!doctype html|<html)", re.IGNORECASE)
 _NO_TEXTS = texts_digest([])
 
 
+@remembered
 def summarise(results: Results, margin: float | None = None) -> dict[str, Any]:
-    run, sets = results.run, {name: _set(results, positions) for name, positions in results.outline.sets.items()}
-    main, spending, tags = sets.pop(MAIN_SET), results.project.outlines.spending(run), slices(results.outline)
+    run, outline = results.run, results.outline
+    sets = {name: _set(results, name) for name in outline.sets}
+    main, spending, tags = sets.pop(MAIN_SET), _spending(outline, results.project.outlines), slices(outline)
     for each in results.rubrics:
         figures = main["rubrics"][each.rubric.name]
         figures |= labelled_figures(each, margin or results.project.spec.margin)
         figures["tags"] = {
-            tag: {value: slice_figures(each, positions) for value, positions in values.items()}
-            for tag, values in tags.items()
+            tag: {value: slice_figures(each, tag, value) for value in values} for tag, values in tags.items()
         }
     return {
         "run": str(run.number),
@@ -35,34 +39,54 @@ def summarise(results: Results, margin: float | None = None) -> dict[str, Any]:
         "complete": results.complete,
         "repeats": run.pins.repeats,
         **main,
+        "generated": _generated(outline, results.project.drafts),
         "sets": sets,
         "usage": {**spending.usage.to_json(), "cached": spending.cached},
-        "failures": _failures(results),
+        "failures": _failures(outline, tuple(each.tally for each in results.rubrics)),
         "stopped": list(results.stops),
-        "notes": [*run.notes, *_notes(results)],
+        "notes": [*run.notes, *_notes(outline)],
     }
 
 
-def _set(results: Results, positions: Sequence[int]) -> dict[str, Any]:
-    entries = [results.outline.entries[position] for position in positions]
+@remembered
+def _spending(outline: Outline, outlines: Outlines) -> Spending:
+    return outlines.spending(outline.run)
+
+
+@remembered
+def _generated(outline: Outline, drafts: Drafts) -> int:
+    """Main cases that the writer wrote: here, or elsewhere, as their tags show."""
+    keys, planned = drafts.generated_keys("case"), {"type": TYPES, "scope": SCOPES, "style": STYLES}
+    entries = (outline.entries[position] for position in outline.ranked)
+    return sum(each.key in keys or all(each.tags.get(tag) in planned[tag] for tag in planned) for each in entries)
+
+
+def _set(results: Results, name: str) -> dict[str, Any]:
+    rubrics = {each.rubric.name: jury_figures(each, name) for each in results.rubrics}
+    return {**_answers(results.outline, name), "rubrics": rubrics}
+
+
+@remembered
+def _answers(outline: Outline, set_name: str) -> dict[str, Any]:
+    entries = [outline.entries[position] for position in outline.sets[set_name]]
     latencies = [entry.latency for entry in entries if entry.latency is not None]
     return {
-        "cases": len(entries) // results.run.pins.repeats,
+        "cases": len(entries) // outline.run.pins.repeats,
         "answered": sum(entry.answer is not None for entry in entries),
         "target_errors": sum(entry.failure is not None for entry in entries),
         "median_latency": median(latencies) if latencies else None,
-        "rubrics": {each.rubric.name: jury_figures(each, positions) for each in results.rubrics},
     }
 
 
-def _failures(results: Results) -> list[dict[str, Any]]:
+@remembered
+def _failures(outline: Outline, tallies: tuple[Tally, ...]) -> list[dict[str, Any]]:
     """Failed calls by who made them and why, each kind with one example. A null judge is the target."""
-    entries = results.outline.entries
+    entries = outline.entries
     failed: list[tuple[str | None, Entry, Failure]] = [(None, each, each.failure) for each in entries if each.failure]
     failed += [
         (name, entry, result)
-        for each in results.rubrics
-        for name, column in each.tally.results.items()
+        for tally in tallies
+        for name, column in tally.results.items()
         for entry, result in zip(entries, column, strict=True)
         if isinstance(result, Failure)
     ]
@@ -75,15 +99,16 @@ def _failures(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def _notes(results: Results) -> list[str]:
-    notes, answered = [], [entry for entry in results.outline.entries if entry.answer]
+@remembered
+def _notes(outline: Outline) -> list[str]:
+    notes, answered = [], [entry for entry in outline.entries if entry.answer]
     if bare := sum(entry.evidence == _NO_TEXTS for entry in answered):
         notes.append(f"{count(bare, 'answer')} had no source at all, so any fact in them counts as unsupported.")
     if odd := sum(bool(_NO_ANSWER.match(entry.opening)) for entry in answered):
         notes.append(
             f"{count(odd, 'answer')} held only an empty list, an empty object or a web page. Is the target working?"
         )
-    path = getattr(results.run.pins.spec.target, "context", None)
+    path = getattr(outline.run.pins.spec.target, "context", None)
     if path and {entry.context for entry in answered} == {_NO_TEXTS}:
         notes.append(f"No reply had anything at `{path}`. Check the target's `context`.")
     return notes

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from jurybox.stats.alpha import krippendorff_alpha
 from jurybox.stats.intervals import Codes, Floats, cluster_codes
 from jurybox.store.outlines import Outline
 from jurybox.store.records import Brief, Failure
+from jurybox.workflow.memo import remembered
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tally:
     outline: Outline
     rubric: Rubric
     versions: dict[str, str]
     """By judge."""
-    _votes: dict[tuple[str, ...], list[Vote | None]] = field(default_factory=dict)
+    memo: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
     def results(self) -> dict[str, list[Brief | Failure | None]]:
@@ -54,6 +56,14 @@ class Tally:
         return np.array([entry.answer is not None for entry in self.outline.entries], bool)
 
     @cached_property
+    def first_answers(self) -> np.ndarray:
+        return np.array([entry.repeat == 1 for entry in self.outline.entries], bool)
+
+    @cached_property
+    def complete(self) -> bool:
+        return all(isinstance(result, Brief) for column in self.results.values() for result in column)
+
+    @cached_property
     def split(self) -> list[int]:
         """The positions where one judge passes the answer and another fails it."""
         passes = cache(self.rubric.passes)
@@ -74,9 +84,18 @@ class Tally:
         return [each for name in judges if isinstance(each := self.results[name][position], Brief)]
 
     def votes(self, voters: Sequence[str]) -> list[Vote | None]:
-        key = tuple(voters)
-        if key not in self._votes:
-            count = cache(lambda said: vote(self.rubric, [each for each in said if each is not None]))
-            rows = zip(*(self.outcomes[name] for name in key), strict=True) if key else [()] * len(self.outline.entries)
-            self._votes[key] = list(map(count, rows))
-        return self._votes[key]
+        return _votes(self, tuple(voters))
+
+
+def tally_of(outline: Outline, rubric: Rubric) -> Tally:
+    """With the run's own judges."""
+    new = Tally(outline, rubric, outline.run.pins.judges.get(rubric.name, {}))
+    kept: Tally = outline.memo.setdefault((Tally, rubric.model_dump_json()), new)
+    return kept
+
+
+@remembered
+def _votes(tally: Tally, voters: tuple[str, ...]) -> list[Vote | None]:
+    count = cache(lambda said: vote(tally.rubric, [each for each in said if each is not None]))
+    rows = zip(*(tally.outcomes[name] for name in voters), strict=True) if voters else [()] * len(tally.answered)
+    return list(map(count, rows))

@@ -54,7 +54,9 @@ async def open_writer(project: Project, max_cost: float | None, dry: bool = Fals
         # A judge's temperature of 0 would make the cases alike.
         settings = settings.model_copy(update={"temperature": None})
     notes: list[str] = []
-    shared = Shared(budget=Budget(spec.max_cost if max_cost is None else max_cost), note=notes.append)
+    shared = Shared(
+        project.secrets(), budget=Budget(spec.max_cost if max_cost is None else max_cost), note=notes.append
+    )
     async with shared.closing:
         endpoints = Endpoints(spec.model_copy(update={"judges": {}, "target": None}), shared, settings)
         model = endpoints.model("The writer", settings)

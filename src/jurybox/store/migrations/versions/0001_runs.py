@@ -1,4 +1,4 @@
-"""Projects, cases, documents, runs, answers, verdicts, labels and drafts."""
+"""Projects, cases, documents, runs, answers, verdicts, labels, drafts and jobs."""
 
 from typing import Any
 
@@ -37,6 +37,7 @@ def upgrade() -> None:
     pinned = {"target": text, "repeats": integer, "documents": json, "judges": json}
     _table("run_versions", {"run_id": "runs", "spec_id": "specs", **pinned}, {"max_cost": sa.Float}, [])
     _table("run_notes", {"run_id": "runs", "text": text}, {}, [])
+    _table("run_changes", {"run_id": "runs", "counter": integer, "changes": integer}, {}, ["run_id", "counter"])
     placed = {"set_name": text, "key": text, "rank": text, "tags": json, "recorded": json}
     _table(
         "run_cases",
@@ -57,7 +58,10 @@ def upgrade() -> None:
     given_in = {"project_id": "projects", "run": integer, "rubric": text}
     about = {"key": text, "case_version": text, "answer": text, "rubric_version": text}
     opinion = {"reviewer": text, "origin": text, "blind": sa.Boolean, "in_order": sa.Boolean, "note": text}
-    _table("labels", {**given_in, **about, **opinion}, {"evidence": text, "value": json}, [])
+    _table("labels", {**given_in, **about, **opinion, "marked": json}, {"evidence": text, "value": json}, [])
+    sighting = {"project_id": "projects", "reviewer": text, "rubric": text, "case_version": text, "answer": text}
+    _table("sightings", sighting, {}, [])
+    op.create_index("one_sighting", "sightings", list(sighting), unique=True)
     _table("samples", {"project_id": "projects", "size": integer}, {}, [])
     _table("random_sets", {**given_in, "members": json, "withdrawn": sa.Boolean}, {}, [])
     _table("generations", {"project_id": "projects", "kind": text, "plan": json}, {}, [])
@@ -65,6 +69,9 @@ def upgrade() -> None:
     draft = {"project_id": "projects", "kind": text, "key": text, "version": integer}
     _table("drafts", {**draft, "status": text, "content": json, "author": text}, {"place": text}, list(draft))
     op.create_index("one_draft_a_place", "drafts", ["place"], unique=True)
+    job = {"project_id": "projects", "kind": text, "arguments": json, "author": text, "state": text}
+    standing = {"stopping": sa.Boolean, "starts": integer, "progress": json}
+    _table("jobs", {**job, **standing}, {"run": integer, "result": json, "error": text}, [])
 
     for table, column in [
         ("generation_steps", "generation_id"),
@@ -77,9 +84,10 @@ def upgrade() -> None:
         ("verdicts", "key"),
     ]:
         op.create_index(f"ix_{table}_{column}", table, [column])
-    succeeded = sa.text("cause IS NULL")
-    for name, table, columns in [
-        ("one_answer", "answers", ["run_case_id", "repeat"]),
-        ("one_verdict", "verdicts", ["answer_id", "judge_version_id"]),
+    for name, table, columns, condition in [
+        ("one_answer", "answers", ["run_case_id", "repeat"], "cause IS NULL"),
+        ("one_verdict", "verdicts", ["answer_id", "judge_version_id"], "cause IS NULL"),
+        ("one_job_a_kind", "jobs", ["project_id", "kind"], "state IN ('waiting', 'running')"),
     ]:
-        op.create_index(name, table, columns, unique=True, sqlite_where=succeeded, postgresql_where=succeeded)
+        where = sa.text(condition)
+        op.create_index(name, table, columns, unique=True, sqlite_where=where, postgresql_where=where)

@@ -1,0 +1,105 @@
+"""Keys that were entered in the browser. They are kept outside the project, and the spec names them as variables."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_config_path
+
+from jurybox.errors import JuryboxError
+from jurybox.files.writing import replacing
+from jurybox.spec.targets import SECRET_NAME
+from jurybox.spec.templates import VARIABLE
+from jurybox.text import digest
+
+HIDDEN = "(hidden)"
+Place = tuple[str, ...]
+_SCHEME = re.compile(r"(bearer|basic|token) +", re.IGNORECASE)
+_HOLDERS = {"headers", "settings", "body", "form"}
+# A body has fields such as `max_tokens` and `keywords`, which are no secrets.
+_SECRET_FIELD = re.compile(r"(.*[_-])?(api_?)?(key|password|secret|token)", re.IGNORECASE)
+
+
+class SavedKeys:
+    """One project's, in a file that only the user can read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file = user_config_path("jurybox") / "keys" / f"{digest(str(folder.resolve()))}.json"
+
+    def load(self) -> dict[str, str]:
+        return json.loads(self.file.read_bytes()) if self.file.exists() else {}
+
+    def save(self, keys: Mapping[str, str]) -> None:
+        """An empty value forgets its key."""
+        if not keys:
+            return
+        for name, value in keys.items():
+            check_key(name, value)
+        self.file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with FileLock(self.file.with_suffix(".lock")), replacing(self.file) as partial:
+            partial.chmod(0o600)
+            partial.write_text(json.dumps({name: value for name, value in {**self.load(), **keys}.items() if value}))
+
+
+def check_key(name: str, value: str) -> None:
+    if not VARIABLE.fullmatch(f"${{{name}}}"):
+        raise JuryboxError("A key's name has only letters, digits and underscores, such as APP_TOKEN.")
+    if not value.isprintable():
+        raise JuryboxError("The key holds a line break or an invisible character. Copy it again.")
+
+
+def typed_keys(settings: Any) -> dict[Place, str]:
+    """Secrets that are written out in the settings, where a variable could stand."""
+    return {place: str(holder[name]) for place, holder, name in _typed(settings)}
+
+
+def hide_keys(settings: Any) -> None:
+    for _, holder, name in list(_typed(settings)):
+        holder[name] = HIDDEN
+
+
+def take_out_keys(settings: Any, before: Mapping[Place, str]) -> dict[str, str]:
+    """Put a variable in place of each newly typed secret, and return their values. `HIDDEN` keeps what was `before`."""
+    taken: dict[str, str] = {}
+    for place, holder, name in list(_typed(settings)):
+        value = str(holder[name]).strip()
+        if value == HIDDEN and place not in before:
+            raise JuryboxError(f"`{'.'.join(place)}` is hidden, and there is no earlier value to keep. Enter the key.")
+        if value == HIDDEN:
+            holder[name] = before[place]
+        elif value != before.get(place, "").strip():
+            scheme, variable = _SCHEME.match(value), _variable_for(place)
+            taken[variable] = value[scheme.end() :] if scheme else value
+            check_key(variable, taken[variable])
+            holder[name] = f"{scheme[0] if scheme else ''}${{{variable}}}"
+    return taken
+
+
+def _variable_for(place: Place) -> str:
+    """A name such as JUDGES_MINI_API_KEY. A hash keeps apart the places whose names would read alike."""
+    words = [part for part in place if part != "headers"]
+    name = re.sub("[^A-Z0-9]+", "_", "_".join(words).upper())
+    plain = all(re.fullmatch("[a-z0-9]+", word) for word in words[:-1]) and words[-1].isascii()
+    return name if plain else f"{name}_{digest(place)[:4].upper()}"
+
+
+def _typed(settings: Any, above: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
+    for name, value in settings.items() if isinstance(settings, dict) else ():
+        place = (*above, str(name))
+        if isinstance(value, dict):
+            yield from _typed(value, place)
+        elif _is_secret(place, value) and not re.search(r"^\s*$|\$\{|\{\{", str(value)):
+            yield place, settings, name
+
+
+def _is_secret(place: Place, value: Any) -> bool:
+    if not isinstance(value, str | int):
+        return False
+    if place[0] != "target" or _HOLDERS.isdisjoint(place[:-1]):
+        return place[-1] == "api_key" and place != ("judges", "api_key")
+    if place[-2] == "headers":
+        return bool(SECRET_NAME.search(place[-1]))
+    return isinstance(value, str) and bool(_SECRET_FIELD.fullmatch(place[-1]))

@@ -1,0 +1,29 @@
+"""Count the writes to each run."""
+
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from jurybox.store import tables
+
+_COUNTERS = 16
+_ONE_MORE = (
+    update(tables.run_changes)
+    .where(tables.run_changes.c.run_id == bindparam("run"), tables.run_changes.c.counter == bindparam("which"))
+    .values(changes=tables.run_changes.c.changes + 1)
+)
+
+
+def start_counting(connection: Connection, run_id: int) -> None:
+    counters = [{"run_id": run_id, "counter": counter, "changes": 0} for counter in range(_COUNTERS)]
+    connection.execute(insert(tables.run_changes), counters)
+
+
+def count_change(connection: Connection, run_id: int, run_case_id: int = 0) -> None:
+    """In the transaction that makes the change."""
+    connection.execute(_ONE_MORE, {"run": run_id, "which": run_case_id % _COUNTERS})
+
+
+def changes_by_run(connection: Connection, project_id: int) -> dict[int, int]:
+    """By the run's number."""
+    number, changes = tables.runs.c.number, tables.run_changes
+    query = select(number, func.sum(changes.c.changes)).join(changes).where(tables.runs.c.project_id == project_id)
+    return dict(connection.execute(query.group_by(number)).all())

@@ -1,0 +1,157 @@
+"""One reviewer's work on one run and rubric: what waits for them, what they may see, and their labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from jurybox.errors import EditConflict, JuryboxError, NotFound
+from jurybox.judges.claims import Evidence
+from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
+from jurybox.store.labels import Label, Origin
+from jurybox.store.outlines import Entry, Subject
+from jurybox.store.rows import Slot
+from jurybox.store.runs import Run
+from jurybox.text import digest, fold, storable
+from jurybox.workflow.label_files import read_outcome
+from jurybox.workflow.labelling import new_label
+from jurybox.workflow.measuring import Measurer
+from jurybox.workflow.origins import UNBROKEN_ENOUGH
+from jurybox.workflow.project import Project
+from jurybox.workflow.reviews import Review, retractions
+from jurybox.workflow.sheets import USUAL_SIZE
+
+MAX_NOTE = 10_000
+
+
+@dataclass(frozen=True)
+class Decision:
+    value: str | None
+    """As the reviewer wrote or chose it. None takes their label back."""
+    note: str = ""
+    marked: list[int] = field(default_factory=list)
+    """The numbers, from 0, of the claims that are wrong."""
+    assisted: bool = False
+    """The reviewer saw the verdicts, somewhere that keeps no record of it."""
+
+
+class Desk:
+    """As the labels stood when it was made."""
+
+    def __init__(self, project: Project, run: Run, rubric: Rubric, reviewer: str) -> None:
+        self.project, self.run, self.rubric, self.reviewer = project, run, rubric, reviewer
+        self._record = project.labels.load()
+        self.labelled = Measurer(project, self._record).labelled(run.number, rubric)
+        self.outline = self.labelled.tally.outline
+        self.size = min(self._record.sample_size or USUAL_SIZE, len(self.outline.ranked))
+
+    @cached_property
+    def sample(self) -> list[int]:
+        """The positions of the sample's answers, in the order in which to label them."""
+        found = self.labelled.sample
+        order = dict.fromkeys([*self.outline.ranked[: self.size], *found.measured, *found.held_back, *found.unlabelled])
+        return [position for position in order if self.outline.entries[position].answer]
+
+    @cached_property
+    def veiled(self) -> set[int]:
+        """Positions whose verdicts must be kept from this reviewer, since the answer waits for a blind label."""
+        if self.project.spec.review != "blind":
+            return set()
+        waiting = {self.outline.entries[at].subject for at in self.sample if not self.review(at).sampled}
+        return {position for subject in waiting - self._sighted for position in self.outline.subjects[subject]}
+
+    def entry(self, position: int) -> Entry:
+        if not 0 <= position < len(self.outline.entries):
+            raise NotFound(f"Run {self.run.number} has no such answer.")
+        return self.outline.entries[position]
+
+    def slot(self, position: int) -> Slot:
+        entry = self.entry(position)
+        return self.project.rows.load(self.run, [entry.run_case_id])[entry.repeat - 1]
+
+    def review(self, position: int) -> Review:
+        return self.labelled.reviews.get(position) or Review(self.rubric, [], [])
+
+    def own(self, position: int, origin: Origin) -> Label | None:
+        return next((each for each in self.review(position).all_by(self.reviewer)[::-1] if each.origin == origin), None)
+
+    def version(self, position: int) -> str:
+        """Changes whenever this reviewer labels the answer, or the question about it changes."""
+        entry = self.entry(position)
+        about = (entry.key, entry.subject, self.rubric.name, fold(self.reviewer))
+        given = sum((each.key, each.subject, each.rubric, fold(each.reviewer)) == about for each in self._record.labels)
+        return self._version(entry, given)
+
+    def note_verdicts_shown(self, positions: Iterable[int]) -> None:
+        """Call this before the verdicts are sent."""
+        subjects = {entry.subject for position in positions if (entry := self.entry(position)).answer}
+        self.project.labels.add_sightings(self.reviewer, self.rubric.name, subjects - self._sighted)
+
+    def grow_sample(self, more: int) -> None:
+        self.project.labels.grow_sample(min(max(self.size, len(self.sample)) + more, len(self.outline.ranked)))
+
+    def decide(self, position: int, origin: Origin, decision: Decision, seen: str | None = None) -> str:
+        """Store it, unless the `version` is no longer the one `seen`. Returns the new version, after the commit."""
+        entry = self.entry(position)
+        if entry.answer is None:
+            raise JuryboxError(f"Case {entry.key} has no answer to label.")
+        if origin == "sample" and position not in self.sample:
+            raise JuryboxError(f"Case {entry.key} is not in the random sample, so it can only have a picked label.")
+        question, _, given = (seen or "").partition("-")
+        if seen is not None and (self._version(entry, 0) != f"{question}-0" or not given.isdecimal()):
+            raise JuryboxError("The answer or its rubric has changed since it was shown. Reload, and label it again.")
+        labels = (
+            self._taken_back(position, origin) if decision.value is None else [self._label(position, origin, decision)]
+        )
+        if not labels:
+            return self.version(position)
+        if origin == "sample" and not self._record.sample_size:
+            self.project.labels.grow_sample(self.size)
+        try:
+            return self._version(entry, self.project.labels.add_after(labels, None if seen is None else int(given)))
+        except EditConflict as conflict:
+            raise EditConflict(str(conflict), self._version(entry, int(conflict.version or 0))) from None
+
+    @cached_property
+    def _sighted(self) -> set[Subject]:
+        return self.project.labels.sighted(self.reviewer, self.rubric.name)
+
+    def _version(self, entry: Entry, given: int) -> str:
+        return f"{digest(entry.subject, self.rubric.version)[:12]}-{given}"
+
+    def _label(self, position: int, origin: Origin, decision: Decision) -> Label:
+        value = read_outcome(self.rubric, decision.value or "")
+        if len(decision.note) > MAX_NOTE:
+            raise JuryboxError(f"A note holds at most {MAX_NOTE:,} characters.")
+        blind = origin == "sample" and not decision.assisted and self.entry(position).subject not in self._sighted
+        label = new_label(self.labelled.tally, position, self.reviewer, value, origin, blind, storable(decision.note))
+        in_order = origin == "picked" or self._comes_in_order(position)
+        return replace(label, in_order=in_order, marked=self._spans(position, decision.marked, value))
+
+    def _comes_in_order(self, position: int) -> bool:
+        """A second opinion on answers that somebody chose, such as the failures, would move the score one way only."""
+        if own := self.own(position, "sample"):
+            return own.in_order
+        if not self.review(position).sampled:
+            return True
+        earlier = self.sample[: self.sample.index(position)]
+        return sum(self.own(at, "sample") is not None for at in earlier) >= int(UNBROKEN_ENOUGH * len(earlier) + 0.5)
+
+    def _spans(self, position: int, numbers: list[int], value: Outcome) -> list[list[int]]:
+        if not numbers:
+            return []
+        evidence = self.slot(position).evidence
+        claims = Evidence.from_json(evidence).claims if evidence and self.rubric.checks_claims else []
+        if not all(0 <= number < len(claims) for number in numbers):
+            raise JuryboxError("A marked claim is not one of this answer's.")
+        if value != CANNOT_JUDGE and self.rubric.passes(value):
+            raise JuryboxError(f"An answer with a wrong claim cannot be {value}. Clear the mark first.")
+        return [[claims[number].start, claims[number].end] for number in sorted(set(numbers))]
+
+    def _taken_back(self, position: int, origin: Origin) -> list[Label]:
+        own = [each for each in self.review(position).all_by(self.reviewer) if each.origin == origin]
+        if origin == "sample" and self.entry(position).subject in self._sighted and any(each.blind for each in own):
+            raise JuryboxError(
+                "You have seen the verdicts since, so your blind label stays in the score. "
+                "You can still give another label, which decides this answer only."
+            )
+        return retractions(own, self.entry(position).key)

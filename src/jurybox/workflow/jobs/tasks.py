@@ -1,0 +1,82 @@
+"""What each kind of job does. Each is safe to start again."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jurybox.generate.datasets import Filters, read_ages
+from jurybox.progress import Progress
+from jurybox.store.jobs import Job
+from jurybox.store.runs import Run
+from jurybox.workflow import trying
+from jurybox.workflow.desk import Desk
+from jurybox.workflow.drafting.cases import forecast_cases, generate_cases
+from jurybox.workflow.drafting.generations import Order
+from jurybox.workflow.drafting.personas import add_sampled_personas, generate_personas
+from jurybox.workflow.drafting.rubrics import draft_prompt, suggest
+from jurybox.workflow.project import Project
+from jurybox.workflow.prompts import try_prompt
+from jurybox.workflow.results import load_results
+from jurybox.workflow.running import Options, evaluate, predict
+
+Result = dict[str, Any]
+_ANSWERS_TRIED, _RUBRICS_SUGGESTED = 5, 4
+
+
+def perform(project: Project, job: Job, progress: Progress) -> Result:
+    return _TASKS[job.kind](project, job, progress)
+
+
+def _run(project: Project, job: Job, progress: Progress) -> Result:
+    def record(run: Run) -> None:
+        project.jobs.update(job.id, run=run.number)
+
+    options = Options(None, str(job.run) if job.run else None, job.arguments.get("max_cost"), record)
+    results = evaluate(project, options, progress)
+    return {"complete": results.complete, "stopped": list(results.stops)}
+
+
+def _forecast(project: Project, job: Job, progress: Progress) -> Result:
+    return predict(project, Options(resume=job.arguments["resume"]), progress)
+
+
+def _personas(project: Project, job: Job, progress: Progress) -> Result:
+    order, sample = Order(**job.arguments["order"]), job.arguments.get("sample")
+    if not sample:
+        return _account(generate_personas(project, order, progress))
+    filters = Filters(read_ages(sample["age"]) if sample["age"] else None, sample["texts"])
+    return _account(add_sampled_personas(project, order, sample["dataset"], sample["seed"], filters, progress))
+
+
+def _cases(project: Project, job: Job, progress: Progress) -> Result:
+    return _account(generate_cases(project, Order(**job.arguments["order"]), progress))
+
+
+def _account(account: Result) -> Result:
+    """Without the drafts, which the store holds."""
+    return {name: value for name, value in account.items() if name not in ("cases", "personas", "rejections")}
+
+
+def _prompt_trial(project: Project, job: Job, progress: Progress) -> Result:
+    rubric, judge, prompt = (job.arguments[name] for name in ("rubric", "judge", "prompt"))
+    if example := job.arguments.get("example"):
+        return trying.try_example(project, rubric, judge, prompt, example["input"], example["output"], progress)
+    results = load_results(project, project.find_run())
+    tried = try_prompt(results, rubric, prompt, judge, _ANSWERS_TRIED, progress)
+    shown = {each["case"] for each in tried["answers"]}
+    positions = [at for at in results.outline.ranked if results.outline.entries[at].key in shown]
+    Desk(project, results.run, project.spec.rubric(rubric), job.author).note_verdicts_shown(positions)
+    return tried
+
+
+_TASKS: dict[str, Callable[[Project, Job, Progress], Result]] = {
+    "run": _run,
+    "forecast": _forecast,
+    "personas": _personas,
+    "cases": _cases,
+    "cases_forecast": lambda project, job, progress: forecast_cases(project, Order(**job.arguments["order"]), progress),
+    "rubrics": lambda project, job, progress: suggest(project, _RUBRICS_SUGGESTED, None, progress),
+    "prompt_draft": lambda project, job, progress: draft_prompt(project, job.arguments["rubric"], None),
+    "prompt_trial": _prompt_trial,
+    "target_trial": lambda project, job, progress: trying.try_target(project, job.arguments["input"]),
+    "judge_trial": lambda project, job, progress: trying.try_judge(project, job.arguments["judge"], progress),
+}

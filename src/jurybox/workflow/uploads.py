@@ -1,0 +1,133 @@
+"""Take in files from a browser. A file that is replaced or removed is set aside, never deleted."""
+
+import re
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from jurybox.errors import JuryboxError, NotFound
+from jurybox.files.documents import SUFFIXES, is_own_report, read_document
+from jurybox.files.writing import replacing
+from jurybox.knowledge.passages import Passage
+from jurybox.progress import Progress
+from jurybox.spec.cases import case_columns, read_case_table, read_cases
+from jurybox.spec.editing import Settings
+from jurybox.spec.project import Spec
+from jurybox.store.database import FOLDER
+from jurybox.text import storable
+from jurybox.workflow.drafting.sheets import import_drafts
+from jurybox.workflow.knowledge import KINDS, find_files, pin_documents
+from jurybox.workflow.project import Project
+from jurybox.workflow.revising.edits import revise, set_plain
+
+_USUAL_FOLDER = "documents/"
+_LONGEST_STEM = 150
+# PDFium may not be used from two threads at once.
+_READING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class ReadDocument:
+    name: str
+    passages: list[Passage]
+    problem: str | None
+
+
+def file_name(sent: str) -> str:
+    """The last part of the name that a browser sent, fit for any file system."""
+    name = Path(
+        re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", storable(sent))[-1]).strip().lstrip(".~") or "file"
+    )
+    return name.stem.encode()[:_LONGEST_STEM].decode(errors="ignore") + name.suffix[:10]
+
+
+def read_documents(project: Project) -> tuple[list[ReadDocument], list[str]]:
+    """The knowledge base as it is now, with notes on what could not be read."""
+    with _READING:
+        ids, notes = pin_documents(project, Progress())
+    stored = project.documents.get(ids)
+    return [ReadDocument(each.name, [Passage(**one) for one in each.passages], each.problem) for each in stored], notes
+
+
+def add_documents(project: Project, files: Mapping[str, bytes]) -> int:
+    """All of them, or none. Returns how many took the place of a different file with the same name."""
+    for name, data in files.items():
+        if Path(name).suffix.lower() not in SUFFIXES:
+            raise JuryboxError(f"{name} cannot be read, so nothing was added. Save it as {KINDS}.")
+        if is_own_report(data):
+            raise JuryboxError(f"{name} is a report of Jurybox's, whose answers would then support themselves.")
+        with _READING:
+            document = read_document(data, name)
+        if not document.blocks:
+            raise JuryboxError(f"{name} {document.problem or 'holds no text.'} Nothing was added.")
+    own = (each for each in project.spec.knowledge if project.path(each).is_dir() and _is_own(project, each))
+    entry = next(own, _USUAL_FOLDER)
+    replaced = sum(_store(project, project.path(entry) / name, data) for name, data in files.items())
+    if entry not in project.spec.knowledge:
+        revise(project, lambda settings, spec: settings.update(knowledge=[*spec.knowledge, entry]))
+    return replaced
+
+
+def remove_document(project: Project, name: str) -> None:
+    files, _ = find_files(project)
+    if name not in files:
+        raise NotFound(f"There is no document `{name}`.")
+    if not _is_own(project, str(files[name])):
+        raise JuryboxError(f"{name} is outside the project's folder. Take it out of `knowledge` in the spec instead.")
+    _set_aside(project, files.pop(name))
+
+    def drop_emptied(settings: Settings, spec: Spec) -> None:
+        settings["knowledge"] = [each for each in spec.knowledge if files and project.path(each).exists()]
+
+    if not files or not all(project.path(each).exists() for each in project.spec.knowledge):
+        revise(project, drop_emptied)
+
+
+def add_cases(project: Project, name: str, data: bytes, author: str, approve: bool) -> dict[str, Any]:
+    """Cases go into the store. A file that brings its own answers becomes the spec's `cases`."""
+    with TemporaryDirectory() as folder:
+        file = Path(folder, name)
+        file.write_bytes(data)
+        if not has_answers(file):
+            return import_drafts(project, "case", file, author, approve)
+        cases = read_cases(file)
+    _store(project, project.folder / name, data)
+    set_plain(project, {"cases": name})
+    return {"file": name, "cases": len(cases)}
+
+
+def adopt_file_cases(project: Project, author: str) -> None:
+    """Copy the spec's file of cases into the store, where they can be edited, and take runs' cases from there."""
+    if project.spec.cases:
+        file = project.path(project.spec.cases)
+        if has_answers(file):
+            raise JuryboxError(f"{file.name} brings its own answers, which the store does not keep.")
+        import_drafts(project, "case", file, author, approve=True)
+        set_plain(project, {"cases": None})
+
+
+def has_answers(file: Path) -> bool:
+    return not case_columns(read_case_table(file)).keys().isdisjoint({"output", "context", "repeat"})
+
+
+def _is_own(project: Project, written: str) -> bool:
+    return project.path(written).resolve().is_relative_to(project.folder.resolve())
+
+
+def _store(project: Project, path: Path, data: bytes) -> bool:
+    differs = path.is_file() and path.read_bytes() != data
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+        if differs:
+            _set_aside(project, path)
+    return differs
+
+
+def _set_aside(project: Project, path: Path) -> None:
+    kept = project.folder / FOLDER / "removed" / f"{datetime.now(UTC):%Y-%m-%d-%H%M%S.%f}" / path.name
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    path.replace(kept)

@@ -1,0 +1,90 @@
+"""The projects that one server offers: those in its folder and in the folders directly inside."""
+
+import re
+import threading
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from jurybox.errors import JuryboxError, NotFound
+from jurybox.files.writing import write_text
+from jurybox.spec.editing import dump_settings, long_text
+from jurybox.spec.loading import SPEC_FILE, load_spec
+from jurybox.spec.project import Spec
+from jurybox.store.database import Database
+from jurybox.text import fold, storable
+from jurybox.workflow.project import Project
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self._open: dict[Path, tuple[Database, Project]] = {}
+        self._lock = threading.RLock()
+
+    def close(self) -> None:
+        for database, _ in self._open.values():
+            database.close()
+
+    def folders(self) -> dict[str, Path]:
+        """By the name that each has in an address."""
+        inner = sorted(path.parent for path in self.root.glob(f"*/{SPEC_FILE}"))
+        found = {
+            each.name: each for each in inner if not each.name.startswith(".") and storable(each.name) == each.name
+        }
+        own = storable(self.root.name) or "project"
+        while own in found:
+            own += "-"
+        return ({own: self.root} if (self.root / SPEC_FILE).exists() else {}) | found
+
+    def spec_file(self, slug: str) -> Path:
+        if folder := self.folders().get(slug):
+            return folder / SPEC_FILE
+        raise NotFound(f"There is no project `{slug}`.")
+
+    def open(self, slug: str) -> Project:
+        """With its spec as it is on disk now."""
+        file = self.spec_file(slug)
+        spec = load_spec(file)
+        with self._lock:
+            database, project = self._open.get(file, (None, None))
+            if database is None or project is None or database.is_gone or project.spec.name != spec.name:
+                if database:
+                    database.close()
+                database = Database(file.parent)
+                project = Project(file, spec, database)
+                self._open[file] = database, project
+        return project.with_spec(spec)
+
+    def projects(self) -> dict[str, Project | JuryboxError]:
+        """Each project, or why it cannot be opened."""
+        found: dict[str, Project | JuryboxError] = {}
+        for slug in self.folders():
+            try:
+                found[slug] = self.open(slug)
+            except JuryboxError as error:
+                found[slug] = error
+        return found
+
+    def create(self, name: str, about: str = "", audience: str = "") -> str:
+        """Returns the new project's name in an address."""
+        try:
+            name = Spec(name=storable(name)).name
+        except ValidationError:
+            raise JuryboxError("Give the project a name, of at most 100 characters.") from None
+        slug = re.sub(r"\W+", "-", fold(name)).strip("-")[:50] or "project"
+        folder = self.root / slug
+        with self._lock:
+            others = [each for each in self.projects().values() if isinstance(each, Project)]
+            if folder.exists() or slug in self.folders() or any(fold(each.spec.name) == fold(name) for each in others):
+                raise JuryboxError(f"There is already a project or a folder called `{slug}`. Choose another name.")
+            for other in others:
+                if any(folder.is_relative_to(other.path(each).resolve()) for each in other.spec.knowledge):
+                    raise JuryboxError(
+                        f"A project here would become part of the documents of `{other.spec.name}`. "
+                        "Start Jurybox in another folder."
+                    )
+            texts = {"name": name, "about": about, "audience": audience}
+            settings = {key: long_text(storable(text)) for key, text in texts.items() if text.strip()}
+            write_text(folder / SPEC_FILE, [dump_settings(settings)])
+        return slug
