@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 from support.projects import Project
 from support.servers import Server
+from support.web import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -52,14 +53,27 @@ def serve():
 
 
 @pytest.fixture
+def site(project):
+    started = Site(project)
+    yield started
+    if "Traceback" in (log := started.stop()):
+        pytest.fail(log[-3_000:], pytrace=False)
+
+
+@pytest.fixture
 def page():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     chromium = needs("chromium", "apt install chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
-        yield browser.new_page()
+        context, faults = browser.new_context(), []
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        expect.set_options(timeout=60_000)
+        yield context.new_page()
         browser.close()
+    assert not faults
 
 
 @pytest.fixture

@@ -114,7 +114,7 @@ def word_judge(request):
         labels = {id: "unsupported" if "bad" in text else "supported" for id, text in claims}
         return completion({"claims": [{"id": id, "reason": "r", "quote": "", "label": labels[id]} for id in labels]})
     if "score" in schema:
-        return completion({"reason": "r", "score": float(re.search(r"[\d.]+", request.answer)[0])})
+        return completion({"reason": "r", "score": float(re.search(r"\d[\d.]*", request.answer)[0])})
     return completion({"reason": "Because.", "label": schema["label"]["enum"][-1 if "bad" in request.answer else 0]})
 
 

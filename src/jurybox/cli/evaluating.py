@@ -1,6 +1,7 @@
 """Commands that start a project, run it and show its results."""
 
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jurybox.cli.console import FAILED_ROWS, AsJson, MaxCost, RunOption, complain, say, say_json, showing_progress
+from jurybox.cli.serving import serve
 from jurybox.errors import JuryboxError
 from jurybox.text import count
 
@@ -35,12 +37,16 @@ def demo(
         found = _evaluate(project, Options())
         write_report(found, folder / "report.html")
         steps = [
+            f"Review and explore it in the browser: jurybox serve {shlex.quote(str(folder))} --open",
             f"Open the report: {folder / 'report.html'}",
             f"Go on in the project: cd {shlex.quote(str(folder))}",
             *offer_labelling(found),
             "The project's README says how to mend the application's two faults.",
         ]
         _show(found, as_json, steps)
+    at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+    if at_a_terminal and typer.confirm("\nOpen the project in the browser now?", default=True):
+        serve(folder, port=0, open_browser=True)
     raise typer.Exit(0 if found.complete else FAILED_ROWS)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BaseLoader, Environment, PackageLoader, StrictUndefined
 
 from jurybox.text import count, percent
 
@@ -15,12 +15,12 @@ def render(template: str, **values: Any) -> Iterator[str]:
 
 @cache
 def _environment() -> Environment:
+    return new_environment(PackageLoader("jurybox.report"))
+
+
+def new_environment(loader: BaseLoader) -> Environment:
     environment = Environment(
-        loader=PackageLoader("jurybox.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"percent": percent, "counted": count}
+    environment.filters |= {"percent": percent, "counted": count, "titled": lambda text: text[:1].upper() + text[1:]}
     return environment

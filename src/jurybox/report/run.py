@@ -19,7 +19,7 @@ Marked = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class _Claim:
+class JudgedClaim:
     start: int
     end: int
     state: str
@@ -30,12 +30,16 @@ class _Claim:
 @dataclass(frozen=True)
 class _Entry:
     rows: list[Row]
-    claims: list[_Claim]
+    claims: list[JudgedClaim]
     output: Marked
 
 
 def write_report(results: Results, path: Path) -> None:
     values = {"results": results, "summary": summarise(results), "entries": _entries(results)}
+    # What is said of today's cases holds for a run's only if they come from the same place.
+    today, then = results.project.spec, results.run.pins.spec
+    is_latest = results.run.number == results.project.runs.numbers()[-1] and today.cases == then.cases
+    values["cases_from"] = today.cases_from if is_latest else then.cases_from
     write_text(path, render("run.html", **values, say=wording, advice=advice, state_of=state_of))
 
 
@@ -46,7 +50,7 @@ def _entries(results: Results) -> Iterator[_Entry]:
         for votes in zip(*(each.decisions() for each in results.rubrics), strict=True)
     ]
     for rows in results.rows(sorted(range(len(worst)), key=worst.__getitem__)):
-        claims = next((_claims(row) for row in rows if row.evidence and row.verdicts), [])
+        claims = next((judged_claims(row) for row in rows if row.evidence and row.verdicts), [])
         answer = rows[0].slot.answer
         output = _marked(answer.output if answer else "", [(claim.start, claim.end, claim.state) for claim in claims])
         yield _Entry(rows, claims, output)
@@ -56,7 +60,7 @@ def state_of(vote: Vote | None) -> str:
     return "error" if vote is None else {True: "pass", False: "fail", None: "tie"}[vote.passes]
 
 
-def _claims(row: Row) -> list[_Claim]:
+def judged_claims(row: Row) -> list[JudgedClaim]:
     assert row.evidence
     claims = []
     for position, claim in enumerate(row.evidence.claims):
@@ -75,7 +79,7 @@ def _claims(row: Row) -> list[_Claim]:
                 quotes.setdefault(verdict.passage, verdict.quote)
         shown = quotes or dict.fromkeys(claim.passages[:1] if state != "plain" else [])
         passages = [(row.evidence.passages[at], _quoted(row.evidence.passages[at].text, q)) for at, q in shown.items()]
-        claims.append(_Claim(claim.start, claim.end, state, verdicts, passages))
+        claims.append(JudgedClaim(claim.start, claim.end, state, verdicts, passages))
     return claims
 
 

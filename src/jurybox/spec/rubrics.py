@@ -95,6 +95,10 @@ class Rubric(Settings):
         return digest(" ".join(self.criteria.split()), sorted(map(fold, self.labels)), self.scale)
 
     @property
+    def failing(self) -> list[str]:
+        return [label for label in self.labels if not self.passes(label)]
+
+    @property
     def lowest_pass(self) -> float:
         low, high = self.scale or (0, 1)
         return (low + high) / 2 if self.pass_mark is None else self.pass_mark

@@ -56,6 +56,18 @@ def estimate_lines(rubric: Rubric, figures: Figures, cases: int) -> list[str]:
     return lines
 
 
+def who_labelled(figures: Figures) -> str:
+    """For the headline's own labels, which may be an earlier run's."""
+    sample = (figures["baseline"] or figures)["sample"]
+    if not (figures["baseline"] or is_corrected(figures)):
+        few = f"Only {count(sample['measured'], 'answer')} of a random sample had a label" if sample["measured"] else ""
+        return f"{few or 'Nobody has labelled a random sample'}, so this is the judges' opinion alone."
+    who = _listed([f"{name} ({number:,})" for name, number in sample["reviewers"].items()])
+    seen = f" {count(sample['assisted'], 'label')} came after seeing the verdicts." if sample["assisted"] else ""
+    doubt = " Do not rely on it: rows that were declared random do not look it." if sample["looks_chosen"] else ""
+    return f"{count(sample['measured'], 'random answer')} labelled, by {who}.{seen}{doubt}"
+
+
 def _margin(rubric: Rubric, estimate: Figures, cases: int) -> list[str]:
     margin, more = margin_text(rubric, estimate["margin"]), estimate["more_labels"]
     if more is None and (estimate["unanswered"] or estimate["cannot_judge"]):

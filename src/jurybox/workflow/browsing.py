@@ -54,7 +54,7 @@ def find_answers(results: Results, query: Query, veiled: dict[str, set[int]]) ->
     fitting, withheld = np.zeros_like(wanted), np.zeros_like(wanted)
     for each in results.chosen([query.rubric] if query.rubric else None):
         # That a call failed says nothing of a verdict.
-        hidden = _mask(outline, [] if query.view == "errors" else list(veiled[each.rubric.name]))
+        hidden = _mask(outline, [] if query.view == "errors" else list(veiled.get(each.rubric.name, ())))
         fitting |= _in_view(each, query.view) & ~hidden
         withheld |= hidden
     return Found(np.flatnonzero(wanted & fitting).tolist(), int((wanted & withheld & ~fitting).sum()))

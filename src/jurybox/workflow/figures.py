@@ -137,6 +137,7 @@ def _baseline(results: RubricResults, margin: float) -> Figures | None:
         "run": str(run.number),
         "started": run.created_at.isoformat(timespec="seconds"),
         "estimate": estimate_figures(results.baseline.corrected, margin),
+        "sample": sample_figures(results.baseline),
         **changed_cases(results.baseline.tally.outline, results.tally.outline),
         "change": change and {**change.interval._asdict(), "paired": change.paired, "unpaired": change.unpaired},
     }

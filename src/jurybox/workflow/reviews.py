@@ -68,6 +68,9 @@ class Review:
     def all_by(self, reviewer: str) -> list[Label]:
         return [each for each in self.labels if fold(each.reviewer) == fold(reviewer)]
 
+    def not_by(self, reviewer: str) -> list[Label]:
+        return [each for each in self.labels if fold(each.reviewer) != fold(reviewer)]
+
     def _vote(self, labels: Sequence[Label]) -> Vote | None:
         return vote(self.rubric, outcomes_of(labels))
 

@@ -5,7 +5,6 @@ from collections import Counter
 from statistics import median
 from typing import Any
 
-from jurybox.spec.generation import SCOPES, STYLES, TYPES
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.drafts import Drafts
 from jurybox.store.outlines import Entry, Outline, Outlines, Spending
@@ -56,9 +55,8 @@ def _spending(outline: Outline, outlines: Outlines) -> Spending:
 @remembered
 def _generated(outline: Outline, drafts: Drafts) -> int:
     """Main cases that the writer wrote: here, or elsewhere, as their tags show."""
-    keys, planned = drafts.generated_keys("case"), {"type": TYPES, "scope": SCOPES, "style": STYLES}
-    entries = (outline.entries[position] for position in outline.ranked)
-    return sum(each.key in keys or all(each.tags.get(tag) in planned[tag] for tag in planned) for each in entries)
+    keys, entries = drafts.generated_keys("case"), (outline.entries[position] for position in outline.ranked)
+    return sum(each.key in keys or each.tags.get("origin") == "generated" for each in entries)
 
 
 def _set(results: Results, name: str) -> dict[str, Any]:

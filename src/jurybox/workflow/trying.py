@@ -1,6 +1,7 @@
 """Single calls that show whether a target, a judge or a prompt works. Nothing is stored."""
 
-from collections.abc import AsyncIterator
+import json
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,7 @@ from jurybox.workflow.revising.parts import find_judge
 from jurybox.workflow.seats import seat_judges
 
 _LONGEST_SHOWN = 20_000
+_PATHS_OFFERED = 5
 _HOURS = "We are open from 9am to 5pm, Monday to Friday."
 _EXAMPLE = Case("example", "When are you open?", reference=_HOURS)
 
@@ -52,9 +54,11 @@ def try_target(project: Project, question: str) -> dict[str, Any]:
             def shown(text: str | None) -> str | None:
                 return text and storable(endpoints.shared.secrets.hide(text))[:_LONGEST_SHOWN]
 
+            reply = getattr(target, "last_reply", None)
             return {
                 "error": error,
-                "raw": shown(getattr(target, "last_reply", None) or raw),
+                "raw": shown(reply or raw),
+                "paths": {shown(path): shown(text) for path, text in _likely_paths(reply or "")},
                 "output": shown(answer.output) if answer else None,
                 "context": list(map(shown, answer.context)) if answer else [],
                 "latency": answer and answer.latency,
@@ -118,3 +122,21 @@ async def _endpoints(project: Project, spec: Spec) -> AsyncIterator[Endpoints]:
 
 def _said(failure: CallError | Stopped, endpoints: Endpoints) -> str:
     return endpoints.safe_message(str(failure)) or " ".join(endpoints.stops())
+
+
+def _likely_paths(reply: str) -> list[tuple[str, str]]:
+    """Where a JSON reply has its longest texts, as JMESPath."""
+
+    def texts(value: Any, path: str) -> Iterator[tuple[str, str]]:
+        if isinstance(value, str) and value.strip():
+            yield path.removeprefix(".") or "@", value
+        elif isinstance(value, list) and value:
+            yield from texts(value[0], f"{path}[0]")
+        elif isinstance(value, dict):
+            for key, inner in value.items():
+                yield from texts(inner, f"{path}.{key if key.isascii() and key.isidentifier() else json.dumps(key)}")
+
+    try:
+        return sorted(texts(json.loads(reply), ""), key=lambda pair: -len(pair[1]))[:_PATHS_OFFERED]
+    except (ValueError, RecursionError):
+        return []

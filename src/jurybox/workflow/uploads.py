@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +19,7 @@ from jurybox.spec.cases import case_columns, read_case_table, read_cases
 from jurybox.spec.editing import Settings
 from jurybox.spec.project import Spec
 from jurybox.store.database import FOLDER
+from jurybox.store.drafts import Kind
 from jurybox.text import storable
 from jurybox.workflow.drafting.sheets import import_drafts
 from jurybox.workflow.knowledge import KINDS, find_files, pin_documents
@@ -87,31 +89,43 @@ def remove_document(project: Project, name: str) -> None:
         revise(project, drop_emptied)
 
 
-def add_cases(project: Project, name: str, data: bytes, author: str, approve: bool) -> dict[str, Any]:
-    """Cases go into the store. A file that brings its own answers becomes the spec's `cases`."""
+@contextmanager
+def as_file(name: str, data: bytes) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
-        file = Path(folder, name)
-        file.write_bytes(data)
-        if not has_answers(file):
-            return import_drafts(project, "case", file, author, approve)
+        Path(folder, name).write_bytes(data)
+        yield Path(folder, name)
+
+
+def add_drafts(project: Project, kind: Kind, name: str, data: bytes, author: str, approve: bool) -> dict[str, Any]:
+    """They go into the store. A file of cases that brings its own answers becomes the spec's `cases` instead."""
+    with as_file(name, data) as file:
+        if kind == "persona" or not has_answers(file):
+            return import_drafts(project, kind, file, author, approve)
         cases = read_cases(file)
     _store(project, project.folder / name, data)
     set_plain(project, {"cases": name})
     return {"file": name, "cases": len(cases)}
 
 
-def adopt_file_cases(project: Project, author: str) -> None:
-    """Copy the spec's file of cases into the store, where they can be edited, and take runs' cases from there."""
-    if project.spec.cases:
-        file = project.path(project.spec.cases)
-        if has_answers(file):
-            raise JuryboxError(f"{file.name} brings its own answers, which the store does not keep.")
-        import_drafts(project, "case", file, author, approve=True)
-        set_plain(project, {"cases": None})
+def copy_file_cases(project: Project, author: str) -> list[str]:
+    """Copy the spec's file of cases into the store, where they can be edited. Returns notes."""
+    if not project.spec.cases:
+        return []
+    file = project.path(project.spec.cases)
+    if has_answers(file):
+        raise JuryboxError(f"{file.name} brings its own answers, which the store does not keep.")
+    # Approving the drafts in an exported sheet would change which cases are run.
+    approve = "status" not in read_case_table(file).columns
+    without_file = project.with_spec(project.spec.model_copy(update={"cases": None}))
+    notes: list[str] = import_drafts(without_file, "case", file, author, approve)["notes"]
+    return notes
 
 
 def has_answers(file: Path) -> bool:
-    return not case_columns(read_case_table(file)).keys().isdisjoint({"output", "context", "repeat"})
+    try:
+        return not case_columns(read_case_table(file)).keys().isdisjoint({"output", "context", "repeat"})
+    except JuryboxError:  # It may be a sheet of edits, with no inputs. If it is not, that reader says what is wrong.
+        return False
 
 
 def _is_own(project: Project, written: str) -> bool:

@@ -9,6 +9,7 @@ knowledge: [docs/]
 
 # One question a row. The topic column is a tag to slice the results by.
 cases: cases.csv
+cases_from: A model wrote them for this example. They are not real residents' questions.
 
 # The application under test.
 target:

@@ -1,0 +1,77 @@
+"""Read what a form sent."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Depends, Request
+from starlette.datastructures import FormData, UploadFile
+
+from jurybox.errors import JuryboxError
+from jurybox.text import shorten, storable
+from jurybox.web.guards import MAX_UPLOAD
+from jurybox.workflow.label_files import as_number
+from jurybox.workflow.uploads import file_name
+
+
+class Fields:
+    def __init__(self, data: FormData) -> None:
+        self._data = data
+
+    def __getitem__(self, name: str) -> str:
+        """Empty if it was not sent."""
+        return self.whole(name).strip()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._data
+
+    def whole(self, name: str) -> str:
+        """With the white space around it."""
+        return next(iter(self.all(name)), "")
+
+    def all(self, name: str) -> list[str]:
+        return [storable(each).replace("\r\n", "\n") for each in self._data.getlist(name) if isinstance(each, str)]
+
+    def texts(self, *names: str) -> dict[str, str]:
+        return {name: self[name] for name in names}
+
+    def lines(self, name: str) -> list[str]:
+        return [line.strip() for line in self[name].splitlines() if line.strip()]
+
+    def number(self, name: str) -> float | None:
+        if not self[name]:
+            return None
+        number = as_number(self[name])
+        if number is None or abs(number) > 1e15:
+            raise JuryboxError(f"`{shorten(self[name], 30)}` is not a number.")
+        return int(number) if number.is_integer() else number
+
+    def integer(self, name: str) -> int | None:
+        number = self.number(name)
+        if number is None or isinstance(number, int):
+            return number
+        raise JuryboxError(f"{number} is not a whole number.")
+
+    @property
+    def seen(self) -> str:
+        """The version of what the form was showing."""
+        return self["seen"]
+
+    def files(self) -> dict[str, bytes]:
+        sent = [each for each in self._data.getlist("files") if isinstance(each, UploadFile) and each.filename]
+        files = {file_name(each.filename or ""): each.file.read() for each in sent}
+        if not files:
+            raise JuryboxError("Choose a file first.")
+        if len(files) < len(sent):
+            raise JuryboxError("Two of the files have the same name. Rename one.")
+        return files
+
+    def file(self) -> tuple[str, bytes]:
+        return next(iter(self.files().items()))
+
+
+async def _read(request: Request) -> AsyncIterator[Fields]:
+    async with request.form(max_part_size=MAX_UPLOAD) as data:
+        yield Fields(data)
+
+
+Form = Annotated[Fields, Depends(_read)]

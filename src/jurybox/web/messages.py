@@ -1,0 +1,37 @@
+"""The workflow's messages end with the command that mends the fault. In a browser, they name the page instead."""
+
+import re
+
+from markupsafe import Markup, escape
+
+_REWORDED = [
+    (r"(?m)^jurybox\.yaml, (?:line \d+, )?`(?:rubrics\[\d+\]|judges\.[^`.]+|target|writer)\.", "`"),
+    (r"The environment variable (\w+) is not set\. .*", r"There is no key for \1. Enter it, here or under Settings."),
+    (r"Raise it with --max-cost\.", "Raise the spending limit, and go on."),
+    (r"(To test it|First|Try again with): jurybox run --resume ?(\d*)", r"\1: resume run \2 on the Run page."),
+    (r"(?: with)?: jurybox run$", " on the Run page."),
+    (r"Add `cases: cases.csv` to the spec, or draft some with: .*", "Upload or draft some on the Cases page."),
+    (r"Read the (.*?) with `jurybox personas`.*", r"Read and approve the \1 on the Personas page."),
+    (r"To vary it: jurybox generate personas", "To vary it, add some on the Personas page."),
+    (r"(?: with)?: jurybox (?:generate )?(case|persona)s\b.*", r" on the page of \1s."),
+    (r"(?: use| with)?: jurybox sample .*", " use the Review page."),
+    (r"Write a sheet with `jurybox sample.*", "Label some on the Review page."),
+    (r"A new sample sheet asks", "The Review page asks"),
+    (r"(?s)Writing needs a chat model\. .*", "Writing needs a chat model. Add one on the Jury page."),
+    (r"Add one under `judges`\.|add a chat model under `judges`.*", "Add a chat model on the Jury page."),
+    (r"Add a `target` to the spec, or an `output` column\.", "Connect your application, or upload its answers."),
+    (r"Add `knowledge` to the spec, a `reference`.*", "Add documents, or give the cases reference answers."),
+    (r"Add `about` or `knowledge` to the spec\.", "Describe it on the Application page, or add documents."),
+    (r"give another --seed", "give another seed"),
+    (r"Name a data set: --dataset", "Name a data set:"),
+]
+
+
+def reworded(message: str) -> str:
+    for pattern, replacement in _REWORDED:
+        message = re.sub(pattern, replacement, message)
+    return message
+
+
+def message_html(message: str) -> Markup:
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(reworded(message))))

@@ -1,0 +1,74 @@
+"""Fill a page's template. Everything put into one is escaped."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import ceil
+from typing import Any, Generic, TypeVar
+
+from fastapi.responses import HTMLResponse
+from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader
+
+from jurybox.report.pages import new_environment
+from jurybox.report.run import state_of
+from jurybox.spec.rubrics import CANNOT_JUDGE
+from jurybox.text import shorten
+from jurybox.web import guards
+from jurybox.web.markup import markdown, with_matches
+from jurybox.web.messages import message_html
+from jurybox.workflow import advice, wording
+from jurybox.workflow.correction import ENOUGH_LABELS
+from jurybox.workflow.revising.edits import version
+
+T = TypeVar("T")
+ROWS_A_PAGE = 50
+
+
+@dataclass(frozen=True)
+class Paged(Generic[T]):
+    """One page of a list. A number past either end gives the nearest page."""
+
+    all: Sequence[T]
+    wanted: int
+
+    @property
+    def pages(self) -> int:
+        return max(ceil(len(self.all) / ROWS_A_PAGE), 1)
+
+    @property
+    def number(self) -> int:
+        return min(max(self.wanted, 1), self.pages)
+
+    @property
+    def rows(self) -> Sequence[T]:
+        return self.all[(self.number - 1) * ROWS_A_PAGE : self.number * ROWS_A_PAGE]
+
+
+def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_environment().get_template(template).render(**values), status)
+
+
+@cache
+def _environment() -> Environment:
+    shared = PrefixLoader({"report": PackageLoader("jurybox.report")})
+    environment = new_environment(ChoiceLoader([PackageLoader("jurybox.web"), shared]))
+    environment.filters |= {
+        "markdown": markdown,
+        "matching": with_matches,
+        "message": message_html,
+        "short": shorten,
+        "outcome": wording.outcome_text,
+        "number": "{:,}".format,
+        "json_text": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
+    }
+    environment.globals |= {
+        "say": wording,
+        "advice": advice,
+        "state_of": state_of,
+        "version": version,
+        "guards": guards,
+        "CANNOT_JUDGE": CANNOT_JUDGE,
+        "ENOUGH_LABELS": ENOUGH_LABELS,
+    }
+    return environment

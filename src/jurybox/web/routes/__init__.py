@@ -1,0 +1,26 @@
+"""The pages, and the forms on them."""
+
+from fastapi import APIRouter
+
+from jurybox.web.routes import (
+    answers,
+    application,
+    documents,
+    downloads,
+    drafts,
+    generating,
+    jury,
+    projects,
+    results,
+    review,
+    rubrics,
+    runs,
+    settings,
+)
+
+router = APIRouter()
+router.include_router(projects.router)
+for _module in (application, documents, rubrics, jury, generating, drafts, runs, settings, downloads):
+    router.include_router(_module.router, prefix="/p/{slug}")
+for _module in (results, answers, review):
+    router.include_router(_module.router, prefix="/p/{slug}/runs/{run}")

@@ -1,0 +1,77 @@
+"""Describe the application, connect it and call it once."""
+
+import json
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from jurybox.errors import JuryboxError
+from jurybox.spec.editing import Settings, assign
+from jurybox.spec.project import Spec
+from jurybox.web.forms import Fields, Form
+from jurybox.web.routes.jury import model_values, shown_model
+from jurybox.web.visits import Visit, done
+from jurybox.workflow.revising.edits import revise
+from jurybox.workflow.revising.parts import change_target, shown_target
+
+router = APIRouter()
+_PARTS = ("about", "audience", "target")
+
+
+@router.get("/application")
+def application(visit: Visit) -> Response:
+    kind, target = shown_target(visit.project.spec)
+    model = shown_model(target if kind == "model" else {})
+    tried = visit.project.jobs.latest("target_trial")
+    return visit.page("application.html", kind=kind, target=target, model=model, parts=_PARTS, tried=tried)
+
+
+@router.post("/application")
+def save(visit: Visit, form: Form) -> Response:
+    def change(settings: Settings, spec: Spec) -> None:
+        assign(settings, form.texts("about", "audience"), dict(spec))
+        if form["kind"] != "other":
+            change_target(settings, spec, form["kind"] or None, _target(form, spec))
+
+    revise(visit.project, change, form.seen, *_PARTS)
+    if form["then"] != "try":
+        return done("Saved.", visit.url("/application"))
+    job = visit.start("target_trial", input=form["question"] or "Hello")
+    return done(go=visit.url("/application", tried=job.id))
+
+
+def _target(form: Fields, spec: Spec) -> dict[str, Any]:
+    if form["kind"] == "model":
+        return {**model_values(form), "system_prompt": form["system_prompt"]}
+    if form["kind"] == "aibots":
+        return {"aibots": form["aibots"], "agents": form.lines("agents"), "api_key": form["aibots_key"]}
+    if form["kind"] != "url":
+        return {}
+    kind, current = shown_target(spec)
+    stream = (current.get("stream") if kind == "url" else None) or True
+    return {
+        **form.texts("url", "output", "context"),
+        "body": _body(form["body"]),
+        "headers": _headers(form),
+        "stream": stream if "stream" in form else None,
+    }
+
+
+def _body(text: str) -> Any:
+    try:
+        return json.loads(text) if text else None
+    except (ValueError, RecursionError) as error:
+        raise JuryboxError(
+            f'The request is not valid JSON ({error}). Use straight quotes, also around "{{{{input}}}}"'
+        ) from None
+
+
+def _headers(form: Fields) -> dict[str, str]:
+    pairs = [line.partition(":") for line in form.lines("headers")]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise JuryboxError("Write each header on a line of its own, as `Name: value`.")
+    headers = {name.strip(): value.strip() for name, _, value in pairs}
+    if key := form["key"]:
+        headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = key if " " in key else f"Bearer {key}"
+    return headers

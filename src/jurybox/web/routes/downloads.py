@@ -1,0 +1,72 @@
+"""Every export, as a file."""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import mkdtemp
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from jurybox.errors import NotFound
+from jurybox.files.writing import write_text
+from jurybox.report.run import write_report
+from jurybox.spec.loading import SPEC_FILE
+from jurybox.store.drafts import Kind
+from jurybox.web.visits import Visit
+from jurybox.workflow.disagreements import disputed_rows
+from jurybox.workflow.drafting.sheets import export_drafts
+from jurybox.workflow.export import ROW_FORMATS, export_rows
+from jurybox.workflow.results import Results
+from jurybox.workflow.revising.edits import shown_text
+from jurybox.workflow.sheets import USUAL_SIZE, write_disagreements, write_sample
+from jurybox.workflow.summary import summarise
+
+router = APIRouter()
+
+
+def _sample(results: Results, path: Path) -> None:
+    write_sample(results, path, results.sample_size or USUAL_SIZE, results.rubrics, missing=False)
+
+
+def _disagreements(results: Results, path: Path) -> None:
+    write_disagreements(results, path, disputed_rows(results, results.rubrics))
+
+
+_OF_A_RUN: dict[str, Callable[[Results, Path], object]] = {
+    "report.html": write_report,
+    "results.json": lambda results, path: write_text(path, [json.dumps(summarise(results), indent=2), "\n"]),
+    **{f"rows{suffix}": export_rows for suffix in ROW_FORMATS},
+    **{f"sample{suffix}": _sample for suffix in (".xlsx", ".csv")},
+    **{f"disagreements{suffix}": _disagreements for suffix in (".xlsx", ".csv")},
+}
+
+
+@router.get("/runs/{run}/download/{name}")
+def of_a_run(visit: Visit, name: str) -> Response:
+    if name not in _OF_A_RUN:
+        raise NotFound(f"There is no such export. There are: {', '.join(_OF_A_RUN)}.")
+    return _download(f"run-{visit.run.number}-{name}", lambda path: _OF_A_RUN[name](visit.results, path))
+
+
+@router.get("/drafts/{kind}/download")
+def drafts(visit: Visit, kind: Kind) -> Response:
+    project = visit.project
+    return _download(f"{kind}s.xlsx", lambda path: export_drafts(project, kind, project.drafts.load(kind), path))
+
+
+@router.get("/spec/download")
+def spec(visit: Visit) -> Response:
+    return _download(SPEC_FILE, lambda path: write_text(path, shown_text(visit.workspace.spec_file(visit.slug))[:1]))
+
+
+def _download(name: str, write: Callable[[Path], object]) -> Response:
+    folder = Path(mkdtemp())
+    try:
+        write(folder / name)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return FileResponse(folder / name, filename=name, background=BackgroundTask(shutil.rmtree, folder))

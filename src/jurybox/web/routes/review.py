@@ -1,0 +1,133 @@
+"""The review page. In blind review, nothing that it sends is made from a verdict until there is a label."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from jurybox.errors import JuryboxError, NotFound
+from jurybox.judges.claims import Evidence
+from jurybox.report.run import judged_claims
+from jurybox.spec.rubrics import Rubric
+from jurybox.store.labels import Origin
+from jurybox.web.forms import Form
+from jurybox.web.visits import ProjectVisit, Visit, done
+from jurybox.workflow.desk import MAX_NOTE, Decision, Desk
+from jurybox.workflow.disagreements import disputed
+from jurybox.workflow.figures import estimate_figures, sample_figures
+from jurybox.workflow.looking_up import look_up
+
+router = APIRouter()
+Queue = Literal["sample", "disagreements"]
+_ORIGINS: dict[Queue, Origin] = {"sample": "sample", "disagreements": "picked"}
+_MOST_DISAGREEMENTS = 200
+
+
+class Sent(BaseModel):
+    reviewer: str
+    seen: str
+    value: str | None
+    note: str = ""
+    marked: list[int] = []
+
+
+@router.get("/review")
+def review(visit: Visit, rubric: str | None = None, queue: Queue = "sample") -> Response:
+    desk, origin = visit.desk(rubric), _ORIGINS[queue]
+    positions = desk.sample
+    if queue == "disagreements":
+        positions = [at for at in disputed(visit.results.of(desk.rubric.name)) if at not in desk.veiled]
+    items = [
+        {
+            "position": at,
+            "mine": desk.own(at, origin) is not None,
+            "others": any(each.origin == origin for each in desk.review(at).not_by(desk.reviewer)),
+        }
+        for at in (positions if queue == "sample" else positions[:_MOST_DISAGREEMENTS])
+    ]
+    choices = _choices(desk.rubric)
+    return visit.page(
+        "review/page.html",
+        desk=desk,
+        queue=queue,
+        items=items,
+        total=len(positions),
+        choices=choices,
+        longest_note=MAX_NOTE,
+    )
+
+
+@router.get("/review/progress")
+def progress(visit: Visit, rubric: str) -> Response:
+    """The interval's width, and not its place, which would steer the reviewer."""
+    desk = visit.desk(rubric)
+    estimate = estimate_figures(desk.labelled.corrected, visit.project.spec.margin)
+    return visit.page("review/progress.html", desk=desk, estimate=estimate, sample=sample_figures(desk.labelled))
+
+
+@router.get("/review/search")
+def search(visit: Visit, words: str) -> Response:
+    return visit.page("review/found.html", words=words, passages=look_up(visit.project, visit.run, words))
+
+
+@router.post("/review/grow")
+def grow(visit: Visit, form: Form) -> Response:
+    desk = visit.desk(form["rubric"])
+    desk.grow_sample(max(form.integer("more") or 1, 1))
+    return done(go=visit.run_url("/review", rubric=desk.rubric.name))
+
+
+@router.get("/review/{position}")
+def item(visit: Visit, position: int, rubric: str, queue: Queue, reviewer: str) -> Response:
+    desk = visit.desk(rubric, reviewer)
+    slot = desk.slot(position)
+    if slot.answer is None:
+        raise NotFound("This case has no answer.")
+    evidence = Evidence.from_json(slot.evidence) if slot.evidence and desk.rubric.checks_claims else Evidence([], [])
+    own = desk.own(position, _ORIGINS[queue])
+    assisted = visit.project.spec.review == "assisted" or (queue == "disagreements" and position not in desk.veiled)
+    return visit.page(
+        "review/item.html",
+        desk=desk,
+        position=position,
+        case=slot.case,
+        answer=slot.answer,
+        evidence=evidence,
+        own=own,
+        marked=[n for n, claim in enumerate(evidence.claims) if own and [claim.start, claim.end] in own.marked],
+        outdated=[each for each in desk.review(position).outdated if each.reviewer == desk.reviewer],
+        verdicts=_verdicts(visit, desk, position) if assisted else None,
+    )
+
+
+@router.post("/review/{position}")
+def decide(visit: Visit, position: int, rubric: str, queue: Queue, sent: Sent) -> Response:
+    decision = Decision(sent.value, sent.note.strip(), sent.marked)
+    return JSONResponse(
+        {"version": visit.desk(rubric, sent.reviewer).decide(position, _ORIGINS[queue], decision, sent.seen)}
+    )
+
+
+@router.post("/review/{position}/verdicts")
+def verdicts(visit: Visit, position: int, rubric: str, reviewer: str) -> Response:
+    desk = visit.desk(rubric, reviewer)
+    if visit.project.spec.review == "blind" and not desk.review(position).all_by(desk.reviewer):
+        raise JuryboxError("The review is blind: label the answer first.")
+    return visit.page("review/verdicts.html", verdicts=_verdicts(visit, desk, position))
+
+
+def _verdicts(visit: ProjectVisit, desk: Desk, position: int) -> dict[str, Any]:
+    desk.note_verdicts_shown([position])
+    row = visit.results.of(desk.rubric.name).row(position, desk.slot(position))
+    return {"row": row, "claims": judged_claims(row) if row.evidence and row.verdicts else []}
+
+
+def _choices(rubric: Rubric) -> list[tuple[str, str]]:
+    """Each outcome that gets a button, with its key."""
+    if rubric.scale is None:
+        return [(label, str(number) if number < 10 else "") for number, label in enumerate(rubric.labels, start=1)]
+    low, high = rubric.scale
+    if not (low.is_integer() and high.is_integer() and low >= 0 and high <= 10 and high - low > 1):
+        return []
+    return [(str(n), str(n) if n < 10 else "0" if low else "t") for n in range(int(low), int(high) + 1)]

@@ -1,0 +1,72 @@
+"""Review settings, keys and the spec as text."""
+
+import os
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+
+from jurybox.errors import EditConflict, JuryboxError
+from jurybox.spec.loading import load_spec
+from jurybox.spec.templates import variables
+from jurybox.web.forms import Form
+from jurybox.web.pages import render
+from jurybox.web.visits import Visit, done
+from jurybox.workflow.revising.edits import replace_text, set_plain, shown_text
+
+router = APIRouter()
+_PLAIN = ("cases_from", "locale", "margin", "max_cost", "repeats", "review")
+
+
+@router.get("/settings")
+def settings(visit: Visit) -> Response:
+    saved = visit.project.keys.load()
+    sources = {
+        name: "saved" if name in saved else "environment" if os.environ.get(name) else "missing"
+        for name in sorted({*saved, *variables(visit.project.spec.model_dump())})
+    }
+    return visit.page("settings.html", keys=sources, parts=_PLAIN)
+
+
+@router.post("/settings")
+def save(visit: Visit, form: Form) -> Response:
+    points = form.number("margin")
+    if points is None or not 0 < points < 50:
+        raise JuryboxError("The margin is in percentage points, above 0 and below 50.")
+    numbers = {
+        "margin": round(points / 100, 9),
+        "max_cost": form.number("max_cost"),
+        "repeats": form.integer("repeats"),
+    }
+    set_plain(visit.project, {**form.texts("review", "locale", "cases_from"), **numbers}, form.seen)
+    return done("Saved.")
+
+
+@router.post("/keys")
+def save_key(visit: Visit, form: Form) -> Response:
+    if not form["value"] and "forget" not in form:
+        raise JuryboxError("Enter the key.")
+    visit.project.keys.save({form["name"]: form["value"]})
+    return done(f"{'Saved' if form['value'] else 'Forgot'} {form['name']}.")
+
+
+@router.get("/spec")
+def spec(visit: Visit) -> Response:
+    """It opens even when the spec is not valid, so that it can be mended here."""
+    file, problem = visit.workspace.spec_file(visit.slug), None
+    text, version = shown_text(file)
+    try:
+        load_spec(file)
+    except JuryboxError as error:
+        problem = str(error)
+    return render("spec.html", home=visit.url(), file=file, text=text, seen=version, problem=problem)
+
+
+@router.post("/spec")
+def save_spec(visit: Visit, form: Form) -> Response:
+    try:
+        replace_text(visit.workspace.spec_file(visit.slug), form.whole("text"), form.seen)
+    except EditConflict:
+        raise
+    except JuryboxError as error:  # As it is, with its line number.
+        return JSONResponse({"error": str(error)}, 400)
+    return done("Saved.")

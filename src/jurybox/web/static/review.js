@@ -1,0 +1,268 @@
+// The review page: the queue, the decisions and the keys.
+
+import { alertOf, fragment } from "./http.js";
+import { Item } from "./item.js";
+import { Outbox } from "./outbox.js";
+
+const AHEAD = 3;
+const KEYS = {
+  ArrowLeft: "back", ArrowRight: "forward", ArrowUp: "previousClaim", ArrowDown: "nextClaim",
+  x: "mark", n: "note", d: "defer", u: "undo", v: "verdicts", r: "resend", "/": "search", "?": "help",
+};
+
+const $ = (id) => document.getElementById(id);
+const setup = JSON.parse($("content").dataset.review);
+const { rubric, queue, reviewer, items: order } = setup;
+const buttons = [...document.querySelectorAll("[data-label]")];
+const rating = $("rating")?.elements.value;
+const history = [];
+const outbox = new Outbox(setup.project, { onSaved, onChange: showSaving });
+let place = null; // The entry of `order` in view. There is none when all are done.
+let secondOpinion = order.some((each) => each.mine && each.others);
+let marginTurn = 0;
+
+const address = (path, query = {}) => `${setup.base}/${path}?${new URLSearchParams({ rubric, ...query })}`;
+const urlOf = (entry) => address(entry.position, { queue, reviewer });
+const isOpen = (entry) => !entry.mine && (secondOpinion || !entry.others);
+// An answer can be labelled only while it is on the screen.
+const shown = () => (place?.item?.article.isConnected ? place.item : null);
+
+function load(entry) {
+  entry.loading ??= fragment(urlOf(entry)).then(
+    (element) => (entry.item = new Item(element)),
+    (failure) => {
+      entry.loading = null;
+      throw failure;
+    },
+  );
+  return entry.loading;
+}
+
+function openAfter(entry) {
+  const at = order.indexOf(entry) + 1;
+  return [...order.slice(at), ...order.slice(0, at)].filter(isOpen);
+}
+
+async function go(entry) {
+  keepNote();
+  place = entry ?? null;
+  showCount();
+  $("desk").hidden = $("labels").hidden = !place;
+  $("finished").hidden = Boolean(place);
+  $("second").hidden = order.every((each) => each.mine);
+  $("said").textContent = "";
+  $("search").reset();
+  for (const pane of ["item", "sources", "found"]) $(pane).replaceChildren();
+  const query = new URLSearchParams({ rubric, queue, ...(place && { answer: place.position }) });
+  window.history.replaceState(null, "", `?${query}`);
+  if (!place) return $("finished").focus();
+  try {
+    const item = entry.item ?? (await load(entry));
+    if (place !== entry) return;
+    $("item").replaceChildren(item.article);
+    $("sources").replaceChildren(item.sources);
+    $("item").scrollTop = $("aside").scrollTop = 0;
+    $("note").value = item.note;
+    if (rating) rating.value = Number.isNaN(Number(item.value)) ? "" : item.value;
+    for (const button of buttons) button.ariaPressed = button.dataset.label === item.value;
+    (rating ?? $("item")).focus({ preventScroll: true });
+    for (const next of openAfter(entry).slice(0, AHEAD)) load(next).catch(() => {});
+  } catch (failure) {
+    if (place === entry) $("item").replaceChildren(alertOf(`${failure.message} Press r to try again.`));
+  }
+}
+
+function record(entry, decision) {
+  const { item } = entry;
+  item.restore(decision);
+  item.decided = decision;
+  entry.mine = decision.value !== null;
+  outbox.add(urlOf(entry), { ...decision, reviewer, seen: item.version }, item.title);
+}
+
+function decide(value) {
+  const item = shown();
+  if (!item) return;
+  if (item.marked.length && setup.passing.includes(value)) {
+    return tell(`A claim is marked as wrong, so the answer cannot be ${value}. Clear the mark with x first.`);
+  }
+  history.push({ entry: place, before: item.decided });
+  record(place, { ...item.decision(), value, note: $("note").value.trim() });
+  $("note").value = item.note;
+  go(openAfter(place)[0]);
+}
+
+// A note or a mark that is added to a labelled answer is saved without labelling it again.
+function keepNote() {
+  const item = shown();
+  if (!item) return;
+  item.note = $("note").value.trim();
+  const fits = !(item.marked.length && setup.passing.includes(item.value));
+  if (!fits) item.restore({ marked: item.decided.marked });
+  if (item.value !== null && JSON.stringify(item.decision()) !== JSON.stringify(item.decided)) record(place, item.decision());
+}
+
+function tell(message) {
+  $("said").textContent = message;
+}
+
+function onSaved(label, version) {
+  const item = order.find((entry) => urlOf(entry) === label.url)?.item;
+  if (item) item.version = version;
+  const { value } = label.body;
+  $("saved").dataset.last = value === null ? "Label taken back" : `Saved: ${value}`;
+  if (!outbox.waiting.length) showMargin();
+}
+
+function showCount() {
+  const done = order.filter((entry) => !isOpen(entry)).length;
+  $("count").textContent = `${done} of ${order.length} labelled`;
+  $("bar").value = done;
+}
+
+function showSaving() {
+  const { failure, waiting } = outbox;
+  $("trouble").hidden = !failure;
+  $("saved").className = `grow ${failure ? "unsaved" : ""}`;
+  $("saved").textContent = failure ? `${waiting.length} not saved` : waiting.length ? "Saving…" : ($("saved").dataset.last ?? "");
+  if (!failure) return;
+  const [{ title, body }] = waiting;
+  const more = waiting.length > 1 ? `, and ${waiting.length - 1} after it` : "";
+  $("trouble").firstElementChild.textContent = `Not saved: “${body.value ?? "undo"}” for “${title}”${more}. ${failure.message}`;
+  const button = (action) => $("trouble").querySelector(`[data-action=${action}]`);
+  button("resend").hidden = failure.status === 409;
+  button("insist").hidden = failure.status !== 409;
+  button("discard").hidden = !failure.status;
+  button("discard").textContent = failure.status === 409 ? "Keep the other" : "Discard it";
+}
+
+async function showMargin() {
+  if (queue !== "sample" || !order.length) return;
+  const turn = ++marginTurn;
+  const progress = await fragment(address("progress")).catch(() => "");
+  if (turn === marginTurn) $("margin").replaceChildren(progress);
+}
+
+const actions = {
+  back: () => go(place ? (order[order.indexOf(place) - 1] ?? place) : order.at(-1)),
+  forward: () => place && go(order[order.indexOf(place) + 1] ?? openAfter(place)[0]),
+  previousClaim: () => shown()?.step(-1),
+  nextClaim: () => shown()?.step(1),
+  mark: () => shown()?.toggleMark(),
+  note: () => $("note").focus(),
+  search: () => $("search").elements.words.focus(),
+  help: () => $("help").showModal(),
+  insist: () => outbox.insist(),
+  defer() {
+    if (!place) return;
+    const next = openAfter(place).find((entry) => entry !== place);
+    if (!next) return tell("This is the last one. If it cannot be judged, press c.");
+    order.push(...order.splice(order.indexOf(place), 1));
+    go(next);
+  },
+  undo() {
+    const last = history.at(-1);
+    if (!last) return tell("There is nothing to undo. To change an earlier label, go back to it with ←.");
+    if (last.entry.sawVerdicts && last.before.value === null) {
+      return tell("You have seen the verdicts, so your blind label stays in the score. A new label decides that answer only.");
+    }
+    keepNote();
+    history.pop();
+    const { note, marked } = last.entry.item;
+    record(last.entry, last.before);
+    if (last.before.value === null) last.entry.item.restore({ note, marked });
+    if (place === last.entry) $("note").value = last.entry.item.note;
+    go(last.entry);
+  },
+  async verdicts() {
+    const entry = place?.mine || shown()?.verdicts.children.length ? place : history.at(-1)?.entry;
+    if (!entry) return tell("The review is blind. Label an answer, and then press v to see what the judges said.");
+    await outbox.send();
+    await go(entry);
+    try {
+      if (!entry.item.verdicts.children.length) {
+        entry.item.verdicts.replaceChildren(await fragment(address(`${entry.position}/verdicts`, { reviewer }), { method: "POST" }));
+        entry.sawVerdicts = true;
+      }
+      entry.item.verdicts.scrollIntoView({ block: "nearest" });
+    } catch (failure) {
+      tell(failure.message);
+    }
+  },
+  resend() {
+    outbox.send();
+    if (place && !shown()) go(place);
+  },
+  async discard() {
+    const url = outbox.discard();
+    await outbox.send();
+    if (!outbox.waiting.length) return location.reload();
+    // What the server holds for that answer is not known here, so it is asked again.
+    const entry = order.find((each) => urlOf(each) === url);
+    if (entry) Object.assign(entry, { item: null, loading: null, mine: false });
+    history.length = 0;
+    go(entry ?? place);
+  },
+  second() {
+    secondOpinion = true;
+    go(order.find(isOpen));
+  },
+};
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || $("help").open) return;
+  const isRatingKey = event.target === rating && !/^[a-z/?]$/.test(event.key) && (rating.value || !(event.key in KEYS));
+  if (isRatingKey) return;
+  if (event.target !== rating && event.target.matches("input, textarea")) {
+    const endsNote = event.target === $("note") && event.key === "Enter" && !event.shiftKey;
+    if (event.key !== "Escape" && !endsNote) return;
+    event.preventDefault();
+    if (event.target.form === $("search")) $("found").replaceChildren();
+    return (rating ?? $("item")).focus();
+  }
+  // On some keyboards, digits need Shift.
+  const key = /^Digit\d$/.test(event.code) && !(event.key in KEYS) ? event.code.at(-1) : event.key.length > 1 ? event.key : event.key.toLowerCase();
+  const button = buttons.find((each) => each.dataset.key === key);
+  const action = KEYS[key];
+  if (!(button || action) || (action?.endsWith("Claim") && !shown()?.hasClaims)) return;
+  event.preventDefault();
+  // A key that is held down must not label answers unread.
+  if (event.repeat && !key.startsWith("Arrow")) return;
+  if (button) decide(button.dataset.label);
+  else actions[action]();
+});
+
+$("content").addEventListener("click", ({ target }) => {
+  const { label, action, claim } = target.closest("[data-label], [data-action], [data-claim]")?.dataset ?? {};
+  if (label) decide(label);
+  else if (action) actions[action]();
+  else if (claim) shown()?.choose(Number(claim));
+});
+
+$("note").addEventListener("blur", keepNote);
+
+$("rating")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const { low, high } = rating.dataset;
+  const value = Number(rating.value.replace(",", ".").trim() || NaN);
+  if (value >= low && value <= high) decide(String(value));
+  else tell(`Give a rating from ${Number(low)} to ${Number(high)}.`);
+});
+
+$("search").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const found = fragment(address("search", { words: event.target.elements.words.value }));
+  $("found").replaceChildren(await found.catch((failure) => alertOf(failure.message)));
+});
+
+addEventListener("beforeunload", (event) => {
+  keepNote();
+  if (outbox.waiting.length) event.preventDefault();
+});
+
+const wanted = order.find((entry) => String(entry.position) === new URLSearchParams(location.search).get("answer"));
+const leftOver = outbox.waiting.length;
+await outbox.send();
+if (leftOver && !outbox.waiting.length) location.reload();
+else go(wanted ?? order.find(isOpen));
+showMargin();

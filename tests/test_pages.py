@@ -1,0 +1,41 @@
+"""Every page, when empty, full and failing."""
+
+import os
+import re
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+from support.gallery import lay_out
+
+LAPTOP, TABLET = {"width": 1366, "height": 768}, {"width": 768, "height": 1024}
+
+
+def test_every_page_is_accessible_fits_a_tablet_and_loads_nothing_from_elsewhere(project, site, page, serve):
+    """With SCREENSHOTS=FOLDER, it keeps a picture of each."""
+    axe, faults, asked = Axe(), [], []
+    page.on("request", lambda request: asked.append(request.url))
+
+    def check(path, look):
+        found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
+        serious = (each for each in found if each["impact"] in ("serious", "critical"))
+        faults.extend((path, look, each["id"], each["nodes"][0]["html"][:200]) for each in serious)
+        if page.evaluate("document.documentElement.scrollWidth > innerWidth || window.broken"):
+            faults.append((path, look, "too wide, or ran a script"))
+        if folder := os.environ.get("SCREENSHOTS"):
+            name = re.sub(r"\W+", "-", path.replace(project.folder.name, "full"))
+            page.screenshot(path=Path(folder, f"{look}{name}.png"), full_page=True)
+
+    for path in lay_out(project.folder, serve):
+        page.set_viewport_size(LAPTOP)
+        page.emulate_media(color_scheme="light")
+        assert page.goto(site.origin + path).status < 500, path
+        expect(page.locator(".job[data-job]:empty, [data-state=busy], [data-at-once] + :empty")).to_have_count(0)
+        expect(page.locator("#desk:not([hidden]) #item:empty")).to_have_count(0)
+        check(path, "light")
+        page.set_viewport_size(TABLET)
+        page.emulate_media(color_scheme="dark")
+        page.evaluate("document.querySelectorAll('main details').forEach(each => each.open = true)")
+        check(path, "dark")
+    assert faults == []
+    assert {url for url in asked if not url.startswith((site.origin, "data:"))} == set()
