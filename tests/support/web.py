@@ -61,7 +61,7 @@ class Site:
         url = f"{self.home}{path}?{urlencode(query)}"
         return self.request("GET", url, headers={"Accept": "text/html"}, status=status)
 
-    def post(self, path, status=200, **fields):
+    def post(self, path, status=200, /, **fields):
         kind = {"Content-Type": "application/x-www-form-urlencoded"}
         return self.request("POST", self.home + path, urlencode(fields, doseq=True), kind, status).json
 

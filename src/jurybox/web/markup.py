@@ -50,8 +50,10 @@ class _Claims:
         self._source, self._starts, self._cursor = source, [claim.start for claim in claims], 0
 
     def wrap(self, shown: str, written: str | None = None) -> Markup:
-        if not self._starts or not shown.strip():
+        if not self._starts or not shown:
             return escape(shown)
+        if shown.isspace():
+            return self._span(shown, self._cursor - 1)
         written = written or shown
         start = self._source.find(written, self._cursor)
         if start < 0:
@@ -63,9 +65,8 @@ class _Claims:
         return Markup().join(self._span(self._source[a:b], a) for a, b in pairwise([start, *inner, self._cursor]))
 
     def _span(self, text: str, at: int) -> Markup:
-        words, number = text.strip(), bisect_right(self._starts, at + len(text) - len(text.lstrip())) - 1
-        if not words:
-            return escape(text)
+        indent = len(text) - len(text.lstrip()) if text.strip() else 0
+        number = bisect_right(self._starts, at + indent) - 1
         return Markup('<span data-claim="{}">{}</span>').format(max(number, 0), text)
 
 

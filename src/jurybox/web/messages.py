@@ -1,19 +1,23 @@
 """The workflow's messages end with the command that mends the fault. In a browser, they name the page instead."""
 
 import re
+from collections.abc import Callable
 
 from markupsafe import Markup, escape
 
-_REWORDED = [
+_REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?m)^jurybox\.yaml, (?:line \d+, )?`(?:rubrics\[\d+\]|judges\.[^`.]+|target|writer)\.", "`"),
-    (r"The environment variable (\w+) is not set\. .*", r"There is no key for \1. Enter it, here or under Settings."),
+    (
+        r"The environment variable (\w+) is not set\. .*",
+        r"There is no key for \1. Enter it with the model, or under Settings.",
+    ),
     (r"Raise it with --max-cost\.", "Raise the spending limit, and go on."),
     (r"(To test it|First|Try again with): jurybox run --resume ?(\d*)", r"\1: resume run \2 on the Run page."),
     (r"(?: with)?: jurybox run$", " on the Run page."),
     (r"Add `cases: cases.csv` to the spec, or draft some with: .*", "Upload or draft some on the Cases page."),
     (r"Read the (.*?) with `jurybox personas`.*", r"Read and approve the \1 on the Personas page."),
     (r"To vary it: jurybox generate personas", "To vary it, add some on the Personas page."),
-    (r"(?: with)?: jurybox (?:generate )?(case|persona)s\b.*", r" on the page of \1s."),
+    (r"(?: with)?: jurybox (?:generate )?(case|persona)s\b.*", lambda found: f" on the {found[1].title()}s page."),
     (r"(?: use| with)?: jurybox sample .*", " use the Review page."),
     (r"Write a sheet with `jurybox sample.*", "Label some on the Review page."),
     (r"A new sample sheet asks", "The Review page asks"),
@@ -34,4 +38,4 @@ def reworded(message: str) -> str:
 
 
 def message_html(message: str) -> Markup:
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(reworded(message))))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(reworded(message)))))

@@ -52,5 +52,8 @@ def stop(visit: Visit, id: int) -> Response:
 
 
 def _basis(visit: ProjectVisit) -> str:
-    """What a forecast rests on, as far as pages can change it."""
-    return digest(visit.project.spec.model_dump(mode="json"), listing_version(visit.project.drafts.load("case")))
+    """What a forecast rests on."""
+    project, spec = visit.project, visit.project.spec
+    files = [project.path(each) for each in (spec.cases, *spec.sets.values()) if each]
+    written = [(each.stat().st_mtime_ns, each.stat().st_size) for each in files if each.exists()]
+    return digest(spec.model_dump(mode="json"), listing_version(project.drafts.load("case")), written)

@@ -62,6 +62,7 @@ async function go(entry) {
     $("item").replaceChildren(item.article);
     $("sources").replaceChildren(item.sources);
     $("item").scrollTop = $("aside").scrollTop = 0;
+    showWhetherItContinues();
     $("note").value = item.note;
     if (rating) rating.value = Number.isNaN(Number(item.value)) ? "" : item.value;
     for (const button of buttons) button.ariaPressed = button.dataset.label === item.value;
@@ -112,6 +113,11 @@ function onSaved(label, version) {
   const { value } = label.body;
   $("saved").dataset.last = value === null ? "Label taken back" : `Saved: ${value}`;
   if (!outbox.waiting.length) showMargin();
+}
+
+function showWhetherItContinues() {
+  const pane = $("item");
+  pane.classList.toggle("continues", pane.scrollHeight - pane.scrollTop - pane.clientHeight > 30);
 }
 
 function showCount() {
@@ -240,6 +246,8 @@ $("content").addEventListener("click", ({ target }) => {
 });
 
 $("note").addEventListener("blur", keepNote);
+$("item").addEventListener("scroll", showWhetherItContinues);
+new ResizeObserver(showWhetherItContinues).observe($("item"));
 
 $("rating")?.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -1,0 +1,155 @@
+"""How fast the web app is on a large run. Needs Chromium.
+
+The run's rows are made up and written straight into the store. The server, the requests and the key presses are real.
+"""
+
+import argparse
+import json
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+from sqlalchemy import insert, select
+
+from jurybox.judges.base import accuracy_verdict
+from jurybox.judges.claims import Claim, Evidence
+from jurybox.knowledge.passages import Passage
+from jurybox.spec.cases import Case
+from jurybox.store import tables
+from jurybox.store.database import Database
+from jurybox.store.records import ClaimVerdict
+from jurybox.store.runs import Pins
+from jurybox.text import digest
+from jurybox.workflow.project import open_project
+
+JUDGES = ("one", "two", "three")
+TAGS = {"persona": 8, "type": 2, "scope": 2, "language": 4}
+SENTENCE = "A permit for zone {:06} costs forty dollars a year, and can be renewed online. "
+UNPAID = {"calls": 1, "input_tokens": 900, "output_tokens": 90, "cost": 0.001, "set_aside": 0}
+# From the key press until the frame with the next answer has been drawn.
+TIMER = """addEventListener("keydown", (event) => {
+  const before = document.querySelector("#item .asked").textContent;
+  window.shown = new Promise((resolve) => {
+    const look = () => [undefined, before].includes(document.querySelector("#item .asked")?.textContent)
+      ? requestAnimationFrame(look) : setTimeout(() => resolve(performance.now() - event.timeStamp));
+    requestAnimationFrame(look);
+  });
+}, true)"""
+
+
+def fill_store(folder: Path, size: int) -> None:
+    chance, width = random.Random(0), len(SENTENCE.format(0))
+    (folder / "jurybox.yaml").write_text(json.dumps({"name": "large", "judges": dict.fromkeys(JUDGES, "openai:m")}))
+    cases = [
+        Case(str(n), f"What does zone {n} cost?", tags={tag: str(chance.randrange(TAGS[tag])) for tag in TAGS})
+        for n in range(size)
+    ]
+    with open_project(folder) as project:
+        ids = [project.runs.judge_version_id(name, {}) for name in JUDGES]
+        project.runs.create(
+            Pins(project.spec, "", 1, [], {"accuracy": {name: name for name in JUDGES}}), {"main": cases}
+        )
+    claims = [Claim(n * width, (n + 1) * width - 1, [0, 1, 2]) for n in range(5)]
+    evidence = Evidence(claims, [Passage(SENTENCE.format(n) * 6, "fees.md") for n in range(3)]).to_json()
+    verdicts = {}
+    for passes, label in ((True, "supported"), (False, "unsupported")):
+        verdict = accuracy_verdict([ClaimVerdict(each.start, each.end, label, passes, "A reason.") for each in claims])
+        verdicts[passes] = {"content": asdict(verdict), "brief": json.dumps(verdict.brief()), "cached": False}
+    with Database(folder).writing() as connection:
+        for batch in np.array_split(list(connection.scalars(select(tables.run_cases.c.id))), 50):
+            rows = defaultdict(list)
+            for id in batch.tolist():
+                output = SENTENCE.format(id) * 5
+                hashes = {"digest": digest(output), "context_digest": "", "context": []}
+                rows[tables.answers] += [
+                    {"id": id, "run_case_id": id, "repeat": 1, "output": output, **hashes, **UNPAID}
+                ]
+                rows[tables.evidence] += [{"answer_id": id, "digest": "shown", "content": evidence}]
+                for judge in ids:
+                    said = verdicts[(id % 5 > 0) != (chance.random() < 0.1)]
+                    rows[tables.verdicts] += [{"answer_id": id, "judge_version_id": judge, "key": "", **said, **UNPAID}]
+            for table, new in rows.items():
+                connection.execute(insert(table), new)
+
+
+def timed(url: str, body: object = None) -> tuple[float, bytes]:
+    started, data = time.perf_counter(), None if body is None else json.dumps(body).encode()
+    with urlopen(Request(url, data, {"Content-Type": "application/json"})) as response:
+        content = response.read()
+    return 1000 * (time.perf_counter() - started), content
+
+
+def time_pages(origin: str, rounds: int, size: int) -> dict[str, list[float]]:
+    """Every request follows a new label, so none can be answered with the figures of the one before."""
+    run, api, chance = f"{origin}/p/large/runs/1", f"{origin}/api/v1/projects/large/runs/1", random.Random(0)
+    pages = {
+        "results": lambda: "",
+        "table": lambda: f"/answers?page={chance.randrange(size // 50) + 1}",
+        "table, filtered": lambda: f"/answers?view={chance.choice(['failed', 'ties', 'disagreements', 'errors'])}",
+        "table, searched": lambda: f"/answers?words=zone+{chance.randrange(1000)}",
+        "an answer": lambda: f"/answers/{chance.randrange(size)}",
+        "judges": lambda: "/judges",
+        "review": lambda: "/review",
+        "review, disagreements": lambda: "/review?queue=disagreements",
+    }
+    times = defaultdict(list, {"first page after a start": [timed(run)[0]]})
+    with urlopen(Request(f"{api}/sample", b'{"size": 1000}', {"Content-Type": "application/json"}, method="PUT")):
+        sample = iter(json.loads(timed(f"{api}/sample?rubric=accuracy&limit=1000")[1])["items"])
+    for _ in range(rounds):
+        for name, path in pages.items():
+            case = next(sample)["case"]
+            label = "cannot judge" if chance.random() < 0.02 else "Accurate" if (int(case) + 1) % 5 else "Inaccurate"
+            sent = {"case": case, "rubric": "accuracy", "reviewer": "A program", "origin": "sample", "label": label}
+            times["saving a label"].append(timed(f"{api}/labels", sent)[0])
+            times[name].append(timed(run + path())[0])
+    return times
+
+
+def time_keys(origin: str, presses: int) -> list[float]:
+    """At three a second, which is faster than anybody reads."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(f"{origin}/p/large/runs/1/review")
+        page.locator("#item .asked").wait_for()
+        page.evaluate(TIMER)
+        times = []
+        for _ in range(presses):
+            page.wait_for_timeout(333)
+            page.keyboard.press("1")
+            times.append(page.evaluate("window.shown"))
+        return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--answers", type=int, default=100_000)
+    parser.add_argument("--keep", type=Path, help="A folder for the project, which is then kept.")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (given.keep or Path(scratch)) / "large"
+        folder.mkdir(parents=True)
+        fill_store(folder, given.answers)
+        command = [sys.executable, "-m", "jurybox", "serve", str(folder), "--port", "0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                origin = re.search(r"http\S+", server.stdout.readline())[0]
+                times = time_pages(origin, 60, given.answers) | {"key to next answer": time_keys(origin, 100)}
+            finally:
+                server.terminate()
+    print(f"{'ms':28}{'n':>5}{'median':>8}{'p95':>8}{'worst':>8}")
+    for name, each in times.items():
+        print(f"{name:28}{len(each):5}" + "".join(f"{value:8.0f}" for value in np.percentile(each, [50, 95, 100])))
+
+
+if __name__ == "__main__":
+    main()
