@@ -51,7 +51,7 @@ def estimate(scores: ArrayLike, labels: ArrayLike, groups: Iterable[Hashable] | 
             )
     if np.isnan(known).all():
         raise JuryboxError("There are no labels, so the score cannot be corrected. Label a random sample of the rows.")
-    return fit(table[:, None] if table.ndim == 1 else table, known, codes).estimate()
+    return fit(features_of(table[:, None] if table.ndim == 1 else table), known, codes).estimate()
 
 
 @dataclass(frozen=True)
@@ -90,14 +90,14 @@ class Fit:
         return (high - low) / 2
 
 
-def fit(scores: Floats, labels: Floats, codes: Codes) -> Fit:
-    """As `estimate`, for checked arrays with at least one label."""
+def fit(features: Floats, labels: Floats, codes: Codes) -> Fit:
+    """As `estimate`, for checked arrays with at least one label. The `features_of` the scores need no label."""
     labelled = ~np.isnan(labels)
     given, given_codes = labels[labelled], codes[labelled]
     count, rows, mean = len(given), len(labels), float(given.mean())
     clusters = equal_clusters(given_codes)
 
-    predicted, residuals = _predictions(_features(scores), labelled, given, given_codes)
+    predicted, residuals = _predictions(features, labelled, given, given_codes)
     filled = np.where(labelled, labels, predicted)
     value = float(filled.mean())
 
@@ -129,7 +129,7 @@ def _critical(clusters: float) -> float:
     return (Z + student(clusters)) / 2
 
 
-def _features(scores: Floats) -> Floats:
+def features_of(scores: Floats) -> Floats:
     """The judges' mean and each judge's departure from it, scaled so that a penalty of 1 suits every column."""
     present = ~np.isnan(scores)
     means = np.where(present, scores, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)

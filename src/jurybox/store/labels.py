@@ -1,7 +1,7 @@
 """Reviewers' labels, and the record of which rows were chosen at random."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -86,7 +86,7 @@ class Labels:
             found = RandomSet(row.run, row.rubric, [(key, repeat) for key, repeat in row.members])
             standing = [each for each in standing if each != found] + ([] if row.withdrawn else [found])
         return LabelRecord(
-            [replace(Label(*row), created_at=in_utc(row.created_at)) for row in given], size or 0, standing
+            [Label(**{**row._asdict(), "created_at": in_utc(row.created_at)}) for row in given], size or 0, standing
         )
 
     def add(self, labels: Sequence[Label], random_sets: Sequence[RandomSet] = ()) -> None:

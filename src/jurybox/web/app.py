@@ -1,5 +1,6 @@
 """Put the routes together, and serve them."""
 
+import gc
 import ipaddress
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -39,6 +40,7 @@ def serve(root: Path, host: str, port: int, ready: Callable[[str], None]) -> Non
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_END,
         )
+        gc.freeze()  # Otherwise each full collection walks every imported module, and stalls a page.
         ready(f"http://{f'[{address}]' if ':' in address else address}:{port}")
         uvicorn.Server(config).run([listener])
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jurybox.stats.estimate import Fit, fit
-from jurybox.stats.intervals import Interval, equal_clusters, with_unknown_share
+from jurybox.stats.estimate import Fit, features_of, fit
+from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters, with_unknown_share
 from jurybox.workflow.tally import Tally
 
 ENOUGH_LABELS = 10
@@ -35,10 +35,26 @@ class Corrected:
         return needed if needed is not None and needed <= max(self.cases - self.cannot_judge, self.labels) else None
 
 
-def correct(tally: Tally, positions: Sequence[int], labels: Mapping[int, float | None]) -> Corrected | None:
-    """`labels` are the measured rows' scores by position, and None for `cannot judge`. None if no label is usable."""
+@dataclass(frozen=True)
+class Part:
+    """Some of a run's rows, with all of the fit that no label changes."""
+
+    tally: Tally
+    rows: int
+    clusters: float
+    answered: Codes
+    features: Floats
+
+
+def part_of(tally: Tally, positions: Sequence[int]) -> Part:
     rows = np.asarray(positions, np.intp)
     answered = rows[tally.answered[rows]]
+    return Part(tally, len(rows), equal_clusters(tally.clusters[rows]), answered, features_of(tally.scores[answered]))
+
+
+def correct(part: Part, labels: Mapping[int, float | None]) -> Corrected | None:
+    """`labels` are the measured rows' scores by position, and None for `cannot judge`. None if no label is usable."""
+    tally, answered = part.tally, part.answered
     given = np.full(len(tally.answered), np.nan)
     given[list(labels)] = [-1 if score is None else score for score in labels.values()]
     given = given[answered]
@@ -47,16 +63,14 @@ def correct(tally: Tally, positions: Sequence[int], labels: Mapping[int, float |
         return None
 
     def fitted(fill: float) -> Fit:
-        return fit(tally.scores[answered], np.where(unjudged, fill, given), tally.clusters[answered])
+        return fit(part.features, np.where(unjudged, fill, given), tally.clusters[answered])
 
     known = fitted(np.nan)
     estimate = known.estimate()
     low, high = estimate.low, estimate.high
     if unjudged.any():
         low, high = min(low, fitted(0).estimate().low), max(high, fitted(1).estimate().high)
-    unanswered = len(rows) - len(answered)
-    interval = with_unknown_share(
-        Interval(estimate.value, low, high), unanswered / len(rows), equal_clusters(tally.clusters[rows])
-    )
+    unanswered = part.rows - len(answered)
+    interval = with_unknown_share(Interval(estimate.value, low, high), unanswered / part.rows, part.clusters)
     cases = int(tally.first_answers[answered].sum())
     return Corrected(interval, known, int(unjudged.sum()), unanswered, cases)

@@ -10,7 +10,8 @@ from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.labels import LabelRecord
 from jurybox.store.outlines import Outline
-from jurybox.workflow.correction import Corrected, correct
+from jurybox.workflow.correction import Corrected, Part, correct, part_of
+from jurybox.workflow.memo import remembered
 from jurybox.workflow.project import Project
 from jurybox.workflow.reviews import Review, find_reviews
 from jurybox.workflow.sample import Sample, find_sample
@@ -55,7 +56,12 @@ class Labelled:
 
     @cached_property
     def corrected(self) -> Corrected | None:
-        return correct(self.tally, self.tally.outline.sets[MAIN_SET], self.scores) if self.scores else None
+        return correct(_main_part(self.tally), self.scores) if self.scores else None
+
+
+@remembered
+def _main_part(tally: Tally) -> Part:
+    return part_of(tally, tally.outline.sets[MAIN_SET])
 
 
 class Measurer:

@@ -11,7 +11,7 @@ from jurybox.spec.project import MAIN_SET
 from jurybox.stats.estimate import plain_mean
 from jurybox.stats.intervals import Interval
 from jurybox.store.outlines import Outline
-from jurybox.workflow.correction import ENOUGH_LABELS, correct
+from jurybox.workflow.correction import ENOUGH_LABELS, Part, correct, part_of
 from jurybox.workflow.memo import remembered
 from jurybox.workflow.results import RubricResults
 from jurybox.workflow.tally import Tally
@@ -50,7 +50,7 @@ def slice_figures(results: RubricResults, tag: str, value: str) -> dict[str, Any
     own = {at: score for at, score in labels.items() if (outline.entries[at].tags.get(tag) or UNTAGGED) == value}
     usable = sum(score is not None for score in own.values())
     scored, judged = _judged(results.tally, tuple(results.voters), tag, value)
-    corrected = correct(results.tally, positions, own) if usable >= ENOUGH_LABELS else None
+    corrected = correct(_part(results.tally, tag, value), own) if usable >= ENOUGH_LABELS else None
     middle, low, high = corrected.interval if corrected else judged or (None, None, None)
     counts = {"answers": len(positions), "scored": scored, "labels": usable}
     return {**counts, "corrected": corrected is not None, "value": middle, "low": low, "high": high}
@@ -61,3 +61,8 @@ def _judged(tally: Tally, voters: tuple[str, ...], tag: str, value: str) -> tupl
     votes = tally.votes(voters)
     scored = {position: vote.score for position in slices(tally.outline)[tag][value] if (vote := votes[position])}
     return len(scored), plain_mean(np.array(list(scored.values())), tally.clusters[list(scored)]) if scored else None
+
+
+@remembered
+def _part(tally: Tally, tag: str, value: str) -> Part:
+    return part_of(tally, slices(tally.outline)[tag][value])
