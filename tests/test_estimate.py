@@ -89,3 +89,14 @@ def test_with_every_row_labelled_the_value_is_their_mean():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(jurybox.JuryboxError, match=message):
         jurybox.estimate(*arguments)
+
+
+@pytest.mark.parametrize("judged", [50, 100])
+def test_a_judge_that_stopped_soon_after_the_sample_does_not_narrow_the_interval(judged):
+    random, covered = np.random.default_rng(4), []
+    for _ in range(400):
+        scores, labels = world(random, 1000, specificity=0.95)
+        scores[judged:] = np.nan
+        found = jurybox.estimate(scores, first(labels, 50))
+        covered.append(found.low <= 0.7 <= found.high)
+    assert np.mean(covered) >= 0.93

@@ -90,20 +90,35 @@ class Fit:
         return (high - low) / 2
 
 
-def fit(features: Floats, labels: Floats, codes: Codes) -> Fit:
+@dataclass(frozen=True)
+class Features:
+    centred: Floats
+    """Each judge's scores less their mean, and 0 where one is missing."""
+    missing: np.ndarray
+    mixing: Floats
+    """Turns those columns into the regression's."""
+    design: Floats
+
+
+def fit(features: Features, labels: Floats, codes: Codes) -> Fit:
     """As `estimate`, for checked arrays with at least one label. The `features_of` the scores need no label."""
     labelled = ~np.isnan(labels)
     given, given_codes = labels[labelled], codes[labelled]
     count, rows, mean = len(given), len(labels), float(given.mean())
     clusters = equal_clusters(given_codes)
 
-    predicted, residuals = _predictions(features, labelled, given, given_codes)
+    predicted, residuals, weights = _predictions(features.design, labelled, given, given_codes)
     filled = np.where(labelled, labels, predicted)
     value = float(filled.mean())
 
     # Each row's pull on the estimate. Pulls within a cluster add up before they are squared.
     pull = (filled - value) / rows
     pull[labelled] += (residuals - residuals.mean()) * (1 / count - 1 / rows)
+    if features.missing.any():
+        # A missing score is filled with its judge's mean. That mean's own error counts in so far as the labelled rows
+        # lack fewer scores than the rest, as they do when a judge stopped early.
+        lacking = features.missing.mean(axis=0) - features.missing[labelled].mean(axis=0)
+        pull += features.centred @ (features.mixing @ weights * lacking / (~features.missing).sum(axis=0))
     variance = float(np.sum(np.bincount(codes, pull) ** 2))
     plain = float(np.sum(np.bincount(given_codes, given - mean) ** 2)) / count**2
 
@@ -120,7 +135,7 @@ def fit(features: Floats, labels: Floats, codes: Codes) -> Fit:
 
 def plain_mean(values: Floats, codes: Codes) -> Interval:
     """The mean of values that every row has, with the same kind of interval."""
-    found = fit(np.empty((len(values), 0)), values, codes).estimate()
+    found = fit(features_of(np.empty((len(values), 0))), values, codes).estimate()
     return Interval(found.value, found.low, found.high)
 
 
@@ -129,36 +144,34 @@ def _critical(clusters: float) -> float:
     return (Z + student(clusters)) / 2
 
 
-def features_of(scores: Floats) -> Floats:
+def features_of(scores: Floats) -> Features:
     """The judges' mean and each judge's departure from it, scaled so that a penalty of 1 suits every column."""
     present = ~np.isnan(scores)
     means = np.where(present, scores, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
     centred = np.where(present, scores - means, 0)
-    centred = centred[:, centred.std(axis=0) > 1e-9]
-    if not centred.size:
-        return centred
-    together = centred.mean(axis=1, keepdims=True)
-    departures = centred - together
-    weights = (_MEAN_PENALTY, _DEPARTURE_PENALTY * centred.shape[1])
-    parts = [
-        part / (part.std() * weight**0.5)
-        for part, weight in zip((together, departures), weights, strict=True)
-        if part.std() > 1e-9
-    ]
-    return np.hstack(parts)
+    varying = centred.std(axis=0) > 1e-9
+    centred, judges = centred[:, varying], int(varying.sum())
+    mixing = np.empty((judges, 0))
+    if judges:
+        together = np.full((judges, 1), 1 / judges)
+        for part, weight in ((together, _MEAN_PENALTY), (np.eye(judges) - together, _DEPARTURE_PENALTY * judges)):
+            if (spread := (centred @ part).std()) > 1e-9:
+                mixing = np.hstack([mixing, part / (spread * weight**0.5)])
+    return Features(centred, ~present[:, varying], mixing, np.hstack([np.ones((len(scores), 1)), centred @ mixing]))
 
 
-def _predictions(features: Floats, labelled: np.ndarray, given: Floats, codes: Codes) -> tuple[Floats, Floats]:
-    """Every row's predicted label, and each labelled row's residual from a fit that left its cluster out."""
-    design = np.hstack([np.ones((len(features), 1)), features])
+def _predictions(design: Floats, labelled: np.ndarray, given: Floats, codes: Codes) -> tuple[Floats, Floats, Floats]:
+    """Every row's predicted label, each labelled row's residual from a fit without its cluster, and the weights."""
+    columns = design.shape[1] - 1
     seen = design[labelled]
     sizes = np.bincount(codes)[codes]
     # With one cluster nothing can be left out, and with every row labelled there is nothing to predict.
     if (sizes == len(given)).all() or labelled.all():
-        return np.full(len(design), given.mean()), given - given.mean()
-    penalty = np.diag([0.0] + [len(given) / equal_clusters(codes)] * features.shape[1])
+        return np.full(len(design), given.mean()), given - given.mean(), np.zeros(columns)
+    penalty = np.diag([0.0] + [len(given) / equal_clusters(codes)] * columns)
     inverse = np.linalg.inv(seen.T @ seen + penalty)
-    predicted = design @ (inverse @ (seen.T @ given))
+    weights = inverse @ (seen.T @ given)
+    predicted = design @ weights
     errors = given - predicted[labelled]
     residuals = errors / (1 - np.sum(seen @ inverse * seen, axis=1))
     shared = np.flatnonzero(sizes > 1)
@@ -167,7 +180,7 @@ def _predictions(features: Floats, labelled: np.ndarray, given: Floats, codes: C
         part = seen[inside]
         shift = np.linalg.solve(seen.T @ seen + penalty - part.T @ part, part.T @ errors[inside])
         residuals[inside] = errors[inside] + part @ shift
-    return predicted, residuals
+    return predicted, residuals, weights[1:]
 
 
 def _numbers(values: ArrayLike, name: str) -> Floats:

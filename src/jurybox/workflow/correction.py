@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jurybox.stats.estimate import Fit, features_of, fit
-from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters, with_unknown_share
+from jurybox.stats.estimate import Features, Fit, features_of, fit
+from jurybox.stats.intervals import Codes, Interval, equal_clusters, with_unknown_share
 from jurybox.workflow.tally import Tally
 
 ENOUGH_LABELS = 10
@@ -43,7 +43,7 @@ class Part:
     rows: int
     clusters: float
     answered: Codes
-    features: Floats
+    features: Features
 
 
 def part_of(tally: Tally, positions: Sequence[int]) -> Part:
