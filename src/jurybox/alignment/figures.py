@@ -1,19 +1,20 @@
 """Plots of one judge, or of several over each other. Each draws on axes that the caller made."""
 
 from base64 import b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
 from math import isnan
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from jurybox.alignment import frames
 from jurybox.alignment.metrics import Difference
 from jurybox.alignment.ratings import Ratings
-from jurybox.stats.agreement import Metric
+from jurybox.stats.agreement import Confusion, Metric
 
 SIZE = (5.4, 4.0)
 _JUDGES, _LABELS = ("#24509e", "#d0700c"), "#8a909a"
@@ -47,7 +48,7 @@ def draw_distribution(axes: Axes, judges: Mapping[str, Ratings]) -> None:
     _finish(axes)
 
 
-def draw_differences(axes: Axes, differences: Mapping[Metric, Difference]) -> None:
+def draw_differences(axes: Axes, differences: Mapping[Metric, Difference], who: str = "second judge") -> None:
     """Each metric's change with its interval. An error's sign is turned, so that right is always better."""
     for row, (metric, each) in enumerate(differences.items()):
         value, low, high = np.array([each.difference, each.low, each.high]) * (-1 if metric.is_error else 1)
@@ -57,16 +58,49 @@ def draw_differences(axes: Axes, differences: Mapping[Metric, Difference]) -> No
         axes.plot(value, row, "o", color=_VERDICTS[each.verdict])
     axes.axvline(0, linestyle="--", color=_LABELS)
     axes.set_yticks(range(len(differences)), [each.metric for each in differences.values()])
-    axes.set(title="The second judge's gain", xlabel="← worse · better →", ylim=(len(differences) - 0.5, -0.5))
+    axes.set(title=f"The {who}'s gain", xlabel="← worse · better →", ylim=(len(differences) - 0.5, -0.5))
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def as_image(draw: Callable[[Axes], None]) -> str:
-    """A `data:` address. The figure stays out of pyplot, which needs a main thread and keeps every figure alive."""
+def draw_confusion(axes: Axes, judges: Mapping[str, Ratings]) -> None:
+    """The judges' matrices side by side, a row of them for each threshold. Rows are the labels, columns the scores."""
+    thresholds = next(iter(judges.values())).thresholds
+    for across, (colour, ratings) in enumerate(zip(_JUDGES, judges.values(), strict=False)):
+        for down, (_, *counts) in enumerate(frames.confusion_matrix(ratings).itertuples(index=False)):
+            for cell, (name, number) in enumerate(zip(Confusion._fields, counts, strict=True)):
+                x, y = 2.4 * across + cell % 2, 2.4 * down + cell // 2
+                shade = 0.06 + 0.5 * number / len(ratings.scores)
+                axes.add_patch(Rectangle((x, y), 0.96, 0.96, color=colour, alpha=shade, linewidth=0))
+                axes.text(x + 0.48, y + 0.48, f"{name} {number:,}", ha="center", va="center")
+    axes.set_xticks(2.4 * np.arange(len(judges)) + 1, list(judges))
+    axes.set_yticks(2.4 * np.arange(len(thresholds)) + 1, [f"Pass from {each:g}" for each in thresholds])
+    axes.set(title="Confusion matrices", xlim=(0, 2.4 * len(judges) - 0.4), ylim=(2.4 * len(thresholds) - 0.4, 0))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def draw_metrics(axes: Axes, differences: Mapping[Metric, Difference], names: Sequence[str]) -> None:
+    rows = np.arange(len(differences))
+    for shift, colour, name, part in zip((-0.2, 0.2), _JUDGES, names, ("first", "second"), strict=True):
+        axes.barh(rows + shift, [getattr(each, part) for each in differences.values()], 0.38, color=colour, label=name)
+    axes.set_yticks(
+        rows, [each.metric + " (lower is better)" * metric.is_error for metric, each in differences.items()]
+    )
+    axes.set(title="Metrics", ylim=(len(rows) - 0.5, -1.3))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, ncols=2, loc="upper right")
+
+
+def as_png(draw: Callable[[Axes], None]) -> bytes:
+    """The figure stays out of pyplot, which needs a main thread and keeps every figure alive."""
     figure, image = Figure(SIZE, layout="constrained"), BytesIO()
     draw(figure.subplots())
     figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
-    return f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
+    return image.getvalue()
+
+
+def as_image(draw: Callable[[Axes], None]) -> str:
+    return f"data:image/png;base64,{b64encode(as_png(draw)).decode()}"
 
 
 def _finish(axes: Axes) -> None:

@@ -57,6 +57,7 @@ def _study(pairs: Pairs, thresholds: Sequence[float]) -> Study:
             f"Gaps in the sample hold back {count(pairs.held_back, 'label')}. "
             "To fill them: jurybox sample gaps.xlsx --missing"
         )
+    notes += [f"`{name}` is left out on the rows that it was tuned on." for name in pairs.tuned]
     if None in pairs.labels:
         notes.append("An answer on which reviewers tied, or that they could not judge, counts as having no label.")
     return study_judges(

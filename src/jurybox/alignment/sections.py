@@ -45,6 +45,7 @@ class PairSection:
     names: tuple[str, str]
     ratings: tuple[Ratings, Ratings]
     differences: dict[Metric, Difference]
+    level: float = 0.95
 
     def as_json(self) -> dict[str, Any]:
         return {

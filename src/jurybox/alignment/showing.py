@@ -52,12 +52,12 @@ def _study(study: Study, indexed: bool) -> Iterator[str]:
         if not judge.findings:
             yield f"  {wording.no_findings(judge)}"
         for grid in wording.metrics(judge), wording.confusion_matrix(judge), wording.ranges(judge):
-            yield from _table(grid)
-        yield from _table(_clipped(wording.worst_misses(judge, indexed), 3 + indexed + _EXAMPLE_COLUMNS))
+            yield from grid_lines(grid)
+        yield from grid_lines(_clipped(wording.worst_misses(judge, indexed), 3 + indexed + _EXAMPLE_COLUMNS))
         yield ""
     for pair in study.pairs:
         yield from (f"== {wording.pair_title(pair)} ==", wording.pair_headline(pair))
-        yield from (*_table(wording.differences(pair)), "")
+        yield from (*grid_lines(wording.differences(pair)), "")
 
 
 def _clipped(grid: wording.Grid, columns: int) -> wording.Grid:
@@ -65,7 +65,7 @@ def _clipped(grid: wording.Grid, columns: int) -> wording.Grid:
     return wording.Grid(grid.title, head, rows)
 
 
-def _table(grid: wording.Grid) -> Iterator[str]:
+def grid_lines(grid: wording.Grid) -> Iterator[str]:
     if grid.rows:
         lines = [[_CONTROL.sub("\ufffd", cell) for cell in row] for row in [grid.columns, *grid.rows]]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

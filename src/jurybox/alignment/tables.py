@@ -31,7 +31,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
     name: str
     scale: Scale
     values: list[float | None]
@@ -45,15 +45,15 @@ def study_table(path: Path, columns: Columns, thresholds: Sequence[float] = (), 
     if len(keys) < len(named):
         raise JuryboxError("A column is named twice. Give --judge, --human and --group different columns.")
     table = read_table(path, keys.issubset, f"the columns {', '.join(f'`{name}`' for name in named)}")
-    human = _read(table, columns.human, "--human-scale", columns.human_scale, columns.scale)
+    human = read_column(table, columns.human, "--human-scale", columns.human_scale, columns.scale)
     judges = [
-        _read(table, name, "--judge-scale", scale, columns.scale)
-        for name, scale in zip(columns.judges, _one_each(columns), strict=True)
+        read_column(table, name, "--judge-scale", scale, columns.scale)
+        for name, scale in zip(columns.judges, judge_scales(columns), strict=True)
     ]
     for judge in judges:
         if all(None in pair for pair in zip(judge.values, human.values, strict=True)):
             raise JuryboxError(f"{table.name} has no row with both `{judge.name}` and `{human.name}` filled in.")
-    thresholds = [*([] if pass_mark is None else [_mark(pass_mark, human.scale)]), *thresholds] or [0.5]
+    thresholds = [*([] if pass_mark is None else [read_pass_mark(pass_mark, human.scale)]), *thresholds] or [0.5]
     notes = [note for column in (human, *judges) for note in column.notes] + [_passing(thresholds[0], human)]
     notes += _footer(table)
     groups = _cells(table, columns.group) if columns.group else None
@@ -72,7 +72,7 @@ def study_table(path: Path, columns: Columns, thresholds: Sequence[float] = (), 
     )
 
 
-def _one_each(columns: Columns) -> Sequence[str | None]:
+def judge_scales(columns: Columns) -> Sequence[str | None]:
     scales, judges = columns.judge_scales, len(columns.judges)
     if len(scales) not in (0, 1, judges):
         raise JuryboxError("Give --judge-scale once for all the judges, or once for each in the same order.")
@@ -84,7 +84,7 @@ def _cells(table: Table, name: str) -> list[str]:
     return [as_text(row.cells.get(key)) for row in table.rows]
 
 
-def _read(table: Table, name: str, option: str, own: str | None, shared: str | None) -> _Column:
+def read_column(table: Table, name: str, option: str, own: str | None, shared: str | None) -> Column:
     name, cells = table.columns[column_key(name)], _cells(table, name)
     distinct = set(cells)
     given = parse_scale(own, option) if own is not None else None if shared is None else parse_scale(shared, "--scale")
@@ -116,10 +116,10 @@ def _read(table: Table, name: str, option: str, own: str | None, shared: str | N
             notes.append(
                 f"Check the scale: every value of `{name}` is between 0 and 1. If that is its scale: {option} 0-1"
             )
-    return _Column(name, scale, [values[cell] for cell in cells], notes)
+    return Column(name, scale, [values[cell] for cell in cells], notes)
 
 
-def _mark(pass_mark: str, scale: Scale) -> float:
+def read_pass_mark(pass_mark: str, scale: Scale) -> float:
     try:
         mark = scale.read(pass_mark)
     except BadCell as fault:
@@ -129,7 +129,7 @@ def _mark(pass_mark: str, scale: Scale) -> float:
     return mark
 
 
-def _passing(threshold: float, human: _Column) -> str:
+def _passing(threshold: float, human: Column) -> str:
     scale, own = human.scale, ""
     if isinstance(scale, Words):
         own = " or ".join(word for word in scale.words if (scale.read(word) or 0) >= threshold)

@@ -125,7 +125,9 @@ def differences(pair: PairSection) -> Grid:
         ]
         for each in pair.differences.values()
     ]
-    return Grid("Paired differences", ["Metric", *pair.names, "Difference", "95% interval", "The second is"], rows)
+    return Grid(
+        "Paired differences", ["Metric", *pair.names, "Difference", f"{pair.level:.0%} interval", "The second is"], rows
+    )
 
 
 def _number(value: float, sign: str = "") -> str:

@@ -1,17 +1,21 @@
 """The command that compares judges with reviewers, in any table or in a run."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jurybox.cli.console import AsJson, RunOption, say_json
 from jurybox.errors import JuryboxError
 
+if TYPE_CHECKING:
+    from jurybox.alignment.tables import Columns
+
 commands = typer.Typer()
 
 
-def _option(metavar: str, text: str) -> Any:
+def option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
@@ -19,21 +23,21 @@ def _option(metavar: str, text: str) -> Any:
 def align(
     file: Annotated[Path | None, typer.Argument(help="A CSV, TSV, XLSX, JSON or JSONL table. Default: a run.")] = None,
     judge: Annotated[
-        list[str] | None, _option("NAME", "A judge's column, or a run's judge. Repeat it to compare with the first.")
+        list[str] | None, option("NAME", "A judge's column, or a run's judge. Repeat it to compare with the first.")
     ] = None,
-    human: Annotated[str | None, _option("COLUMN", "The column of reviewers' labels.")] = None,
-    scale: Annotated[str | None, _option("WORST-BEST", "Such as 1-5, or bad,fair,good. Default: 0-1.")] = None,
-    judge_scale: Annotated[list[str] | None, _option("SCALE", "For all the judges, or repeated for each.")] = None,
-    human_scale: Annotated[str | None, _option("SCALE", "For the labels.")] = None,
-    group: Annotated[str | None, _option("COLUMN", "Rows that share a value here are not independent.")] = None,
+    human: Annotated[str | None, option("COLUMN", "The column of reviewers' labels.")] = None,
+    scale: Annotated[str | None, option("WORST-BEST", "Such as 1-5, or bad,fair,good. Default: 0-1.")] = None,
+    judge_scale: Annotated[list[str] | None, option("SCALE", "For all the judges, or repeated for each.")] = None,
+    human_scale: Annotated[str | None, option("SCALE", "For the labels.")] = None,
+    group: Annotated[str | None, option("COLUMN", "Rows that share a value here are not independent.")] = None,
     threshold: Annotated[
         list[float] | None,
-        _option("0-1", "The lowest passing score. Default: 0.5, or the rubric's. Repeat it for more confusion counts."),
+        option("0-1", "The lowest passing score. Default: 0.5, or the rubric's. Repeat it for more confusion counts."),
     ] = None,
-    pass_mark: Annotated[str | None, _option("LABEL", "The threshold on the labels' own scale, such as 4.")] = None,
+    pass_mark: Annotated[str | None, option("LABEL", "The threshold on the labels' own scale, such as 4.")] = None,
     which: RunOption = None,
-    rubric: Annotated[str | None, _option("NAME", "One of the run's rubrics. Default: all.")] = None,
-    html: Annotated[Path | None, _option("FILE", "Also write the report as a page, with its plots.")] = None,
+    rubric: Annotated[str | None, option("NAME", "One of the run's rubrics. Default: all.")] = None,
+    html: Annotated[Path | None, option("FILE", "Also write the report as a page, with its plots.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how closely judges follow reviewers' labels."""
@@ -41,11 +45,11 @@ def align(
     from jurybox.alignment.tables import Columns, study_table
     from jurybox.files.writing import write_text
 
-    thresholds = _checked(threshold or [])
+    thresholds = checked_thresholds(threshold or [])
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise JuryboxError(f"Cannot write the page to {html.name}. End the name in .html.")
     if file:
-        _refuse("a run, not a table", run=which, rubric=rubric)
+        refuse("a run, not a table", run=which, rubric=rubric)
         if not judge or not human:
             raise JuryboxError(f"Name the columns: jurybox align {file} --judge COLUMN --human COLUMN")
         columns = Columns(judge, human, group, scale, judge_scale or [], human_scale)
@@ -57,7 +61,7 @@ def align(
         from jurybox.workflow.results import load_results
 
         scales = {"scale": scale, "judge_scale": judge_scale, "human_scale": human_scale}
-        _refuse("a table: jurybox align FILE", human=human, group=group, pass_mark=pass_mark, **scales)
+        refuse("a table: jurybox align FILE", human=human, group=group, pass_mark=pass_mark, **scales)
         with open_project() as project:
             if html:
                 project.check_not_input(html)
@@ -72,9 +76,21 @@ def align(
     else:
         print(as_text(studies))
         print(f"\nWrote the report to {html}." if html else "\nFor the plots, add: --html alignment.html")
+        print(f"To improve a judge's prompt: jurybox tune {_tuning(file, columns, pass_mark) if file else 'RUBRIC'}")
 
 
-def _checked(thresholds: list[float]) -> list[float]:
+def _tuning(file: Path, columns: "Columns", pass_mark: str | None) -> str:
+    scales = {
+        "scale": columns.scale,
+        "human-scale": columns.human_scale,
+        "judge-scale": next(iter(columns.judge_scales), None),
+    }
+    given = {"table": str(file), "human": columns.human, **scales, "group": columns.group, "pass-mark": pass_mark}
+    words = (word for name, value in given.items() if value for word in (f"--{name}", value))
+    return f"quality {shlex.join(words)} --prompt PROMPT.md --model PROVIDER:MODEL"
+
+
+def checked_thresholds(thresholds: list[float]) -> list[float]:
     for threshold in thresholds:
         if not 0 <= threshold <= 1:
             raise JuryboxError(
@@ -83,7 +99,7 @@ def _checked(thresholds: list[float]) -> list[float]:
     return thresholds
 
 
-def _refuse(meant_for: str, **options: Any) -> None:
+def refuse(meant_for: str, **options: Any) -> None:
     for name, value in options.items():
         if value is not None:
             raise JuryboxError(f"--{name.replace('_', '-')} goes with {meant_for}.")

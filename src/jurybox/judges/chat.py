@@ -28,6 +28,10 @@ class ChatJudge:
             Turn(role="user", content=material(self._rubric, subject)),
         ]
 
+    def reasons(self, subject: Subject) -> int:
+        """How many its reply will hold."""
+        return len(subject.evidence.claims) or len(self._rubric.components) or 1
+
     async def judge(self, subject: Subject, usage: Usage) -> Verdict:
         claims = len(subject.evidence.claims)
         schema, room = reply_schema(self._rubric, claims), _ROOM + _ROOM_A_CLAIM * claims

@@ -8,6 +8,7 @@ from jinja2 import StrictUndefined, Template
 
 from jurybox.judges.base import Subject
 from jurybox.models.asking import TEXT, Tags, list_of, object_of, one_of
+from jurybox.spec.components import join_prompt
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.records import ClaimLabel
 
@@ -19,19 +20,26 @@ _tag = Tags("answer", "claim", "context", "input", "passage", "reference", "turn
 
 def instructions(rubric: Rubric, about: str, audience: str, prompt: str | None) -> str:
     """A judge's own prompt takes the place of the guidance. The question and the reply's format stay."""
+    rubric = rubric.with_prompt(prompt)
     labels = CLAIM_LABELS if rubric.checks_claims else rubric.labels
     frame: Template = Template(_prompt("frame"), trim_blocks=True, undefined=StrictUndefined)
     return frame.render(
         rubric=rubric,
         about=about.strip(),
         audience=audience.strip(),
-        guidance=guidance(rubric, prompt),
+        guidance=_guidance(rubric),
         labels=", ".join(json.dumps(label, ensure_ascii=False) for label in labels),
     )
 
 
-def guidance(rubric: Rubric, prompt: str | None) -> str:
-    return (prompt or rubric.prompt or _prompt(rubric.preset or "custom")).strip()
+def prompt_text(rubric: Rubric, prompt: str | None) -> str:
+    """The guidance and the components in force, as one prompt."""
+    rubric = rubric.with_prompt(prompt)
+    return join_prompt(rubric.components, _guidance(rubric))
+
+
+def _guidance(rubric: Rubric) -> str:
+    return rubric.prompt or _prompt(rubric.preset or "custom").strip()
 
 
 def material(rubric: Rubric, subject: Subject) -> str:
@@ -57,6 +65,10 @@ def reply_schema(rubric: Rubric, claims: int) -> dict[str, Any]:
     if rubric.checks_claims:
         ids = [str(id) for id in range(1, claims + 1)]
         return object_of(claims=list_of(object_of(id=one_of(ids), reason=TEXT, quote=TEXT, label=one_of(CLAIM_LABELS))))
+    if rubric.components:
+        parts = {"reason": TEXT, "points": {"type": "number"}}
+        numbers = range(1, len(rubric.components) + 1)
+        return object_of(**{f"{part}_{number}": kind for number in numbers for part, kind in parts.items()})
     if rubric.scale:
         return object_of(reason=TEXT, score={"type": "number"})
     return object_of(reason=TEXT, label=one_of(rubric.labels))

@@ -10,7 +10,7 @@ from jurybox.judges.prompting import CLAIM_LABELS
 from jurybox.knowledge.quotes import find_quote
 from jurybox.models.json_objects import Unreadable, find_objects
 from jurybox.spec.rubrics import Outcome, Rubric
-from jurybox.store.records import ClaimVerdict, Verdict
+from jurybox.store.records import ClaimVerdict, Points, Verdict
 from jurybox.text import as_text, fold, shorten
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
@@ -23,6 +23,8 @@ def read_reply(reply: str, rubric: Rubric, subject: Subject) -> Verdict:
         objects = _not_quoted(objects, subject)
     if rubric.checks_claims:
         return _claims(objects, subject.evidence)
+    if rubric.components:
+        return _components(objects, rubric)
     field = "score" if rubric.scale else "label"
     given = [each for each in objects if field in each and not _is_echo(each[field], rubric)]
     if not given or any("reason" in each and field not in each for each in objects):
@@ -60,11 +62,30 @@ def _outcome(value: Any, rubric: Rubric) -> Outcome:
         if label is None:
             raise Unreadable(f'The label "{shorten(text, 60)}" is not one of: {", ".join(rubric.labels)}.')
         return label
-    low, high = rubric.scale
+    return _number(value, "score", *rubric.scale)
+
+
+def _number(value: Any, field: str, low: float, high: float) -> float:
+    text = as_text(value)
     is_number = isinstance(value, float) or _NUMBER.fullmatch(fold(text))
     if not is_number or not low <= float(fold(text)) <= high:
-        raise Unreadable(f'The score "{shorten(text, 60)}" is not a number from {low:g} to {high:g}.')
+        raise Unreadable(f'The {field} "{shorten(text, 60)}" is not a number from {low:g} to {high:g}.')
     return float(fold(text))
+
+
+def _components(objects: list[dict[str, Any]], rubric: Rubric) -> Verdict:
+    """A total that the judge offers is ignored."""
+    earned = []
+    for number, component in enumerate(rubric.components, start=1):
+        field = f"points_{number}"
+        given = [each for each in objects if field in each and not _is_echo(each[field], rubric)]
+        points = {_number(each[field], field, 0, component.points) for each in given}
+        if len(points) != 1:
+            raise Unreadable(f'There must be exactly one "{field}".')
+        reason = as_text(given[-1].get(f"reason_{number}")).strip()
+        earned.append(Points(component.name, points.pop(), component.points, reason))
+    reason = "\n".join(f"{each.name}, {each.points:g} of {each.most:g}: {each.reason}" for each in earned)
+    return Verdict(rubric.rating_for(sum(each.points for each in earned)), reason, components=earned)
 
 
 def _claims(objects: list[dict[str, Any]], evidence: Evidence) -> Verdict:

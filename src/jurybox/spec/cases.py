@@ -99,7 +99,7 @@ def read_cases(path: Path, tell: Callable[[str], None] = lambda message: None, s
     understood = [name if key == name else f"{table.columns[key]} as {name}" for name, key in columns.items()]
     tell(f"Read {table.name}: {', '.join(understood)}" + (f". Tags: {', '.join(tags.values())}" if tags else ""))
     rows = [row for row in table.rows if not exported or row.cells.get("set", "main") == "main"]
-    cases = [_case(row, columns, tags, f"{table.name}, {row.place}") for row in rows]
+    cases = [read_case(row, columns, tags, f"{table.name}, {row.place}") for row in rows]
     if "repeat" in columns:
         return _join_repeats(table.name, rows, cases)
     return _with_ids(table.name, rows, cases)
@@ -132,7 +132,7 @@ def case_columns(table: Table) -> dict[str, str]:
     return columns
 
 
-def _case(row: Row, columns: dict[str, str], tags: dict[str, str], place: str) -> Case:
+def read_case(row: Row, columns: dict[str, str], tags: dict[str, str], place: str) -> Case:
     cells = {name: row.cells.get(key) for name, key in columns.items()}
     texts = {name: as_text(value) for name, value in cells.items()}
     for name, text in texts.items():

@@ -58,6 +58,11 @@ def parse_spec(text: str, path: Path) -> Spec:
         raise JuryboxError("\n".join(dict.fromkeys(map(reader.describe, error.errors())))) from None
 
 
+def read_yaml(text: str, name: str) -> Any:
+    """As a spec is read."""
+    return _Reader(name).read(plain_spaces(text))
+
+
 def _read_prompt_files(data: dict[str, Any], folder: Path) -> None:
     """Put a prompt's text in place of its file name, so that a run keeps the words it used."""
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from jurybox.errors import NotFound, suggestion
+from jurybox.errors import JuryboxError, NotFound, suggestion
 from jurybox.files.tables import column_key
 from jurybox.spec.base import Name, Settings, mistake
 from jurybox.spec.generation import Generation, Persona
@@ -72,6 +72,11 @@ class Spec(Settings):
                     if rubric_name not in names:
                         problem = f"`{rubric_name}` is not one of the rubrics. {suggestion(rubric_name, names)}"
                         raise mistake(problem, "judges", name, key)
+            for rubric in (each for each in self.rubrics if name in self.judges_of(each)):
+                try:
+                    rubric.with_prompt(judge.prompt_for(rubric.name))
+                except JuryboxError as error:
+                    raise mistake(str(error), "judges", name, "prompt") from None
             if not any(name in self.judges_of(rubric) for rubric in self.rubrics):
                 hint = " Built-in judges check the `accuracy` preset only." if judge.builtin else ""
                 if "judges" in self.model_fields_set:

@@ -4,9 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from jurybox.errors import suggestion
+from jurybox.errors import JuryboxError, suggestion
 from jurybox.files.tables import column_key
 from jurybox.spec.base import Name, Names, Settings, mistake
+from jurybox.spec.components import Components, split_prompt
 from jurybox.spec.presets import PRESETS
 from jurybox.text import digest, fold
 
@@ -16,7 +17,16 @@ _SHEET_COLUMNS = {
     *("earlier turns", "reference answer", "source passages", "retrieved context"),
 }
 
+_NO_SCALE = "Components add up to a rating, so the rubric needs a `scale`, and no `labels`."
+
 Outcome = str | float
+
+
+def _total_points(components: Any) -> float:
+    try:
+        return sum(float(each["points"]) for each in components)
+    except (TypeError, KeyError, ValueError):  # The components' own check says what is wrong.
+        return 1
 
 
 class Rubric(Settings):
@@ -26,6 +36,7 @@ class Rubric(Settings):
     passing: Names = []
     scale: tuple[float, float] | None = None
     pass_mark: float | None = None
+    components: Components = []
     trust: float = Field(0.6, gt=0, lt=1)
     prompt: str | None = None
     """Guidance for every chat judge that has none of its own."""
@@ -45,6 +56,8 @@ class Rubric(Settings):
         preset = data.get("preset") or (None if "criteria" in data else fold(str(data.get("name"))))
         if isinstance(preset, str) and preset in PRESETS:
             return {"name": preset, **PRESETS[preset], **data, "preset": preset}
+        if data.get("components") and data.get("labels") is None and data.get("scale") is None:
+            data = {**data, "scale": [0, _total_points(data["components"])]}
         if data.get("labels") is None and data.get("scale") is None:
             data = {**data, "labels": ["pass", "fail"]}
         if data.get("passing") is None and isinstance(data.get("labels"), list):
@@ -61,7 +74,30 @@ class Rubric(Settings):
             self._check_scale(*self.scale)
         else:
             self._check_labels()
+        if self.components and not self.scale:
+            raise mistake(_NO_SCALE, "components")
+        try:
+            self.with_prompt(None)
+        except JuryboxError as error:
+            raise mistake(str(error), "prompt") from None
         return self
+
+    def with_prompt(self, prompt: str | None) -> "Rubric":
+        """As a judge with this prompt of its own is asked it: `prompt` is then the guidance alone."""
+        components, guidance = split_prompt(prompt or self.prompt or "")
+        if components and not self.scale:
+            raise JuryboxError(_NO_SCALE)
+        changes = {
+            "prompt": guidance.strip() or None,
+            "components": self.components if components is None else components,
+        }
+        return self.model_copy(update=changes)
+
+    def rating_for(self, points: float) -> float:
+        """The components' total, on the rubric's scale."""
+        assert self.scale
+        low, high = self.scale
+        return round(low + (high - low) * points / sum(each.points for each in self.components), 10)
 
     def _check_scale(self, low: float, high: float) -> None:
         if self.labels or self.passing:

@@ -20,8 +20,9 @@ _MIGRATION_LOCK = 0x4A555259
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
-        given = os.environ.get("JURYBOX_DATABASE_URL")
+    def __init__(self, folder: Path, local: bool = False) -> None:
+        """A `local` store is in the folder, whatever the environment says."""
+        given = None if local else os.environ.get("JURYBOX_DATABASE_URL")
         try:
             url = make_url(given) if given else URL.create("sqlite", database=str(_default_file(folder)))
             self._is_sqlite = url.get_backend_name() == "sqlite"

@@ -1,7 +1,7 @@
 """What targets and judges produce, as the store keeps it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jurybox.errors import Cause
 
@@ -45,6 +45,16 @@ class ClaimVerdict:
         return self.label in ("contradicted", "unsupported")
 
 
+@dataclass(frozen=True)
+class Points:
+    """What one component of an additive rubric earned."""
+
+    name: str
+    points: float
+    most: float
+    reason: str
+
+
 class Brief(NamedTuple):
     """As much of a verdict as scores need."""
 
@@ -63,6 +73,12 @@ class Verdict:
     probability: float | None = None
     """A built-in judge's probability that the answer passes."""
     claims: list[ClaimVerdict] = field(default_factory=list)
+    components: list[Points] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Verdict":
+        claims, components = [ClaimVerdict(**each) for each in content["claims"]], content.get("components", [])
+        return cls(**{**content, "claims": claims, "components": [Points(**each) for each in components]})
 
     def brief(self) -> Brief:
         labels = {claim.label for claim in self.claims}

@@ -13,7 +13,7 @@ from jurybox.spec.cases import Case
 from jurybox.store import tables
 from jurybox.store.changes import count_change
 from jurybox.store.database import Database, id_of, insert_new
-from jurybox.store.records import Answer, ClaimVerdict, Failure, Verdict
+from jurybox.store.records import Answer, Failure, Verdict
 from jurybox.store.runs import Run
 from jurybox.text import digest, texts_digest
 
@@ -67,7 +67,7 @@ class Rows:
         for row in verdict_rows:
             found = by_answer[row.answer_id].verdicts
             if not isinstance(found.get(row.digest), Verdict):
-                found[row.digest] = _failure(row) if row.cause else _verdict(row.content)
+                found[row.digest] = _failure(row) if row.cause else Verdict.from_json(row.content)
         return list(slots.values())
 
     def add_answer(self, slot: Slot, result: Answer | Failure, usage: Usage) -> None:
@@ -107,7 +107,7 @@ class Rows:
         query = select(tables.verdicts.c.content).filter_by(key=key, judge_version_id=judge_version_id, cause=None)
         with self._database.reading() as connection:
             content = connection.scalar(query.order_by(tables.verdicts.c.id).limit(1))
-        return None if content is None else _verdict(content)
+        return None if content is None else Verdict.from_json(content)
 
 
 def _empty_slots(connection: Connection, run: Run, wanted: ColumnElement[bool]) -> dict[tuple[int, int], Slot]:
@@ -138,7 +138,3 @@ def _failure(row: Row[Any]) -> Failure:
 
 def _failure_columns(failure: Failure) -> dict[str, Any]:
     return {"cause": failure.cause.value, "error": failure.message, "raw": failure.raw}
-
-
-def _verdict(content: dict[str, Any]) -> Verdict:
-    return Verdict(**{**content, "claims": [ClaimVerdict(**claim) for claim in content["claims"]]})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Row, func, insert, select
 
 from jurybox.spec.cases import Case
 from jurybox.spec.project import Spec
@@ -66,8 +66,14 @@ class Runs:
             newest = select(versions, tables.specs.c.content).join(tables.specs).order_by(versions.c.id.desc())
             pinned = connection.execute(newest.where(versions.c.run_id == run.id).limit(1)).one()
             texts = list(connection.scalars(select(notes.c.text).filter_by(run_id=run.id).order_by(notes.c.id)))
-        pins = Pins(Spec.model_validate(pinned.content), **{name: getattr(pinned, name) for name in _PINNED})
-        return Run(run.id, number, in_utc(run.created_at), pins, list(dict.fromkeys(texts)))
+        return Run(run.id, number, in_utc(run.created_at), _pins(pinned), list(dict.fromkeys(texts)))
+
+    def history(self, run: Run) -> list[Pins]:
+        """All that it has had pinned, the latest first."""
+        versions = tables.run_versions
+        query = select(versions, tables.specs.c.content).join(tables.specs).where(versions.c.run_id == run.id)
+        with self._database.reading() as connection:
+            return list(map(_pins, connection.execute(query.order_by(versions.c.id.desc()))))
 
     def create(self, pins: Pins, sets: Mapping[str, Sequence[Case]]) -> Run:
         runs = tables.runs
@@ -136,6 +142,10 @@ class Runs:
 def in_utc(time: datetime) -> datetime:
     """SQLite drops the zone."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _pins(row: Row[Any]) -> Pins:
+    return Pins(Spec.model_validate(row.content), **{name: getattr(row, name) for name in _PINNED})
 
 
 def _dump(spec: Spec) -> dict[str, Any]:

@@ -254,6 +254,27 @@ drafts = _table(
     Index("one_draft_a_place", "place", unique=True),
 )
 
+tunings = _table("tunings", _parent("project_id", "projects"), _required("rubric"), _required("plan", JSON))
+
+# `once` names a step that a cycle takes one time only, such as freezing its winner.
+tuning_steps = _table(
+    "tuning_steps",
+    _parent("tuning_id", "tunings"),
+    _required("kind"),
+    Column("once", Text),
+    _required("content", JSON),
+    UniqueConstraint("tuning_id", "once"),
+)
+
+# Verdicts on the rows of a table, which belong to no run. The key is a hash, so the rows' texts are not stored.
+table_verdicts = _table(
+    "table_verdicts",
+    _parent("project_id", "projects"),
+    _required("key"),
+    _required("content", JSON),
+    UniqueConstraint("project_id", "key"),
+)
+
 _UNFINISHED = text("state IN ('waiting', 'running')")
 jobs = _table(
     "jobs",

@@ -81,6 +81,12 @@ def judge_lines(figures: Figures) -> list[str]:
     """Each judge's status and what would settle it, then what follows for the jury."""
     judges, trust = figures["judges"], figures["trust"]
     lines = [f"{name} is off the jury, as the spec says." for name, judge in judges.items() if judge["off_jury"]]
+    lines += [
+        f"{name} was tuned on {count(judge['tuned_on'], 'label')}. They do not test it, and a corrected score that "
+        "rests on them does not use its new verdicts."
+        for name, judge in judges.items()
+        if judge["tuned_on"]
+    ]
     if not any(judge["labels"] for judge in judges.values()) and not figures["baseline"]:
         return lines
     lines = [*(f"{name} is {judge['status']}: {_why(judge, trust, figures)}" for name, judge in judges.items()), *lines]

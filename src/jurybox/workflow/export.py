@@ -1,6 +1,7 @@
 """A run's rows as a file: one line for each answer and rubric. Every format reads back as cases."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,7 @@ def _judge(row: Row, name: str) -> dict[str, Any]:
         "error": failure and str(failure),
         "raw": failure and failure.raw,
         "claims": [_claim(row, claim) for claim in verdict.claims] if verdict else [],
+        "components": list(map(asdict, verdict.components)) if verdict else [],
     }
 
 

@@ -105,6 +105,7 @@ def _judge(results: RubricResults, name: str, set_name: str) -> Figures:
         "counts": measured.counts._asdict(),
         "labels_to_settle": measured.labels_to_settle,
         "votes": name in results.voters,
+        "tuned_on": len(results.tuned_on[name]),
         "off_jury": name in results.off_jury,
         **_judge_counts(results.tally, name, set_name),
     }

@@ -3,6 +3,7 @@
 from typing import Any
 
 from jurybox.calls.usage import Usage
+from jurybox.judges.base import Subject
 from jurybox.judges.chat import ChatJudge
 from jurybox.judges.claims import Evidence
 from jurybox.knowledge.index import Index
@@ -41,7 +42,6 @@ async def forecast(slots: list[Slot], target: Target, seats: list[Seat], index: 
         owing = [seat for seat in open_seats(slot, seats) if isinstance(seat.judge, ChatJudge)]
         evidence = _evidence(slot, answer, index) if any(seat.rubric.checks_claims for seat in owing) else None
         for seat in owing:
-            assert isinstance(seat.judge, ChatJudge)
             subject = seat.subject(slot.case, answer or _LIKELY_ANSWER, evidence)
             key = seat.key(subject)
             if answer and (key in seen or rows.cached_verdict(seat.version_id, key)):
@@ -49,8 +49,7 @@ async def forecast(slots: list[Slot], target: Target, seats: list[Seat], index: 
                 continue
             seen.add(key)
             unseen = _LIKELY_EVIDENCE_TOKENS if answer is None and seat.rubric.checks_claims else 0
-            written = _TOKENS_A_REASON * max(len(subject.evidence.claims), 1)
-            _add([total, by_judge[seat.name]], seat.judge.model, _tokens(seat.judge.turns(subject)) + unseen, written)
+            add_verdict_cost([total, by_judge[seat.name]], seat, subject, unseen)
     return {
         "dry_run": True,
         "cases": len({(slot.set_name, slot.case.id) for slot in slots}),
@@ -58,6 +57,12 @@ async def forecast(slots: list[Slot], target: Target, seats: list[Seat], index: 
         "judges": {name: usage.to_json() for name, usage in by_judge.items()},
         "usage": {**total.to_json(), "cached": cached},
     }
+
+
+def add_verdict_cost(usages: list[Usage], seat: Seat, subject: Subject, unseen_tokens: int = 0) -> None:
+    assert isinstance(seat.judge, ChatJudge)
+    read, written = _tokens(seat.judge.turns(subject)) + unseen_tokens, _TOKENS_A_REASON * seat.judge.reasons(subject)
+    _add(usages, seat.judge.model, read, written)
 
 
 def _evidence(slot: Slot, answer: Answer | None, index: Index) -> Evidence:

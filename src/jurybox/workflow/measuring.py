@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from jurybox.spec.rubrics import Rubric
 from jurybox.store.labels import LabelRecord
 from jurybox.store.outlines import Outline
 from jurybox.workflow.correction import Corrected, Part, correct, part_of
+from jurybox.workflow.exposure import tuned_on
 from jurybox.workflow.memo import remembered
 from jurybox.workflow.project import Project
 from jurybox.workflow.reviews import Review, find_reviews
@@ -28,6 +29,8 @@ class Labelled:
     tally: Tally
     reviews: dict[int, Review]
     sample: Sample
+    predictors: Tally
+    """The verdicts that help the corrected score: the run's own, but for judges that were tuned on its labels."""
 
     @cached_property
     def scores(self) -> dict[int, float | None]:
@@ -56,7 +59,7 @@ class Labelled:
 
     @cached_property
     def corrected(self) -> Corrected | None:
-        return correct(_main_part(self.tally), self.scores) if self.scores else None
+        return correct(_main_part(self.predictors), self.scores) if self.scores else None
 
 
 @remembered
@@ -71,6 +74,7 @@ class Measurer:
         self.project = project
         self.record = record
         self._outlines: dict[int, Outline] = {}
+        self.cycles = cache(project.tunings.load)
 
     def outline(self, number: int) -> Outline:
         if number not in self._outlines:
@@ -81,7 +85,22 @@ class Measurer:
         outline = self.outline(number)
         reviews = find_reviews(outline, rubric, self.record.labels)
         sample = find_sample(outline, rubric.name, reviews, self.record, self.outline)
-        return Labelled(tally_of(outline, rubric), reviews, sample)
+        predictors = tally_of(outline, rubric, self._untuned(outline, rubric, sample))
+        return Labelled(tally_of(outline, rubric), reviews, sample, predictors)
+
+    def _untuned(self, outline: Outline, rubric: Rubric, sample: Sample) -> dict[str, str]:
+        """Each judge's latest version in the run that was not tuned on the measured answers, if it has one."""
+        current, cycles = outline.run.pins.judges.get(rubric.name, {}), self.cycles(rubric.name)
+        if not cycles:
+            return current
+        measured, versions = {outline.entries[at].subject for at in sample.measured}, dict[str, str]()
+        for pins in (outline.run.pins, *self.project.runs.history(outline.run)):
+            then = next((each for each in pins.spec.rubrics if each.name == rubric.name), None)
+            for name, version in pins.judges.get(rubric.name, {}).items():
+                wanted = then and then.version == rubric.version and name in current and name not in versions
+                if then and wanted and measured.isdisjoint(tuned_on(cycles, then, pins.spec.judges[name])):
+                    versions[name] = version
+        return {name: versions[name] for name in current if name in versions}
 
     def labelled_before(self, number: int, rubric: Rubric) -> Iterator[Labelled]:
         """The earlier runs in which the rubric's sample was labelled, the latest first."""

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from jurybox.workflow.results import Results
+from jurybox.workflow.results import Results, RubricResults
+from jurybox.workflow.rows import Row
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Pairs:
     """Labels that come after a gap in the sample."""
     labelled_before: int | None
     """The last earlier run whose sample has labels."""
+    tuned: list[str]
+    """Judges whose scores are left out on the rows that they were tuned on."""
 
 
 def labelled_pairs(results: Results, rubric: str | None = None) -> list[Pairs]:
@@ -35,7 +38,7 @@ def labelled_pairs(results: Results, rubric: str | None = None) -> list[Pairs]:
                 each.rubric.name,
                 each.rubric.score(each.rubric.lowest_pass) if each.rubric.scale else 0.5,
                 list(labels.values()),
-                {name: [row.score_by(name) for row in rows] for name in each.tally.versions},
+                {name: _fair_scores(each, name, rows) for name in each.tally.versions},
                 [results.outline.entries[position].cluster for position in labels],
                 [
                     {
@@ -47,6 +50,12 @@ def labelled_pairs(results: Results, rubric: str | None = None) -> list[Pairs]:
                 ],
                 len(each.labelled.sample.held_back),
                 next((past.tally.outline.run.number for past in each.earlier if past.sample.measured), None),
+                [name for name, seen in each.tuned_on.items() if seen],
             )
         )
     return pairs
+
+
+def _fair_scores(results: RubricResults, judge: str, rows: list[Row]) -> list[float | None]:
+    entries, seen = results.tally.outline.entries, results.tuned_on[judge]
+    return [None if entries[row.position].subject in seen else row.score_by(judge) for row in rows]

@@ -22,6 +22,7 @@ from jurybox.store.labels import Labels
 from jurybox.store.outlines import Outlines
 from jurybox.store.rows import Rows
 from jurybox.store.runs import Run, Runs
+from jurybox.store.tunings import Tunings
 
 LATEST = "latest"
 
@@ -40,6 +41,7 @@ class Project:
         self.drafts = Drafts(database, project_id)
         self.documents = Documents(database, project_id)
         self.jobs = Jobs(database, project_id)
+        self.tunings = Tunings(database, project_id)
         self.keys = SavedKeys(self.folder)
         self.memo: dict[object, Any] = {}
 

@@ -12,10 +12,11 @@ from jurybox.judges.jury import Vote
 from jurybox.spec.rubrics import Rubric
 from jurybox.stats.reliability import Reliability
 from jurybox.store.labels import LabelRecord
-from jurybox.store.outlines import Outline
+from jurybox.store.outlines import Outline, Subject
 from jurybox.store.rows import Slot
 from jurybox.store.runs import Run
 from jurybox.workflow.correction import ENOUGH_LABELS
+from jurybox.workflow.exposure import tuned_on
 from jurybox.workflow.measuring import Labelled, Measurer
 from jurybox.workflow.project import Project
 from jurybox.workflow.reviews import Review
@@ -36,6 +37,8 @@ class RubricResults:
     reliability: dict[str, Reliability]
     off_jury: list[str]
     """Judges that the user has taken off."""
+    tuned_on: dict[str, set[Subject]]
+    """For each judge, the labelled answers that do not test it, because it was tuned or chosen on them."""
 
     @property
     def tally(self) -> Tally:
@@ -149,7 +152,7 @@ def load_results(project: Project, run: Run, stops: Sequence[str] = (), record: 
 
 def current_results(project: Project, run: Run) -> Results:
     """For a process that is asked again and again: the last results, unless anything that they rest on has changed."""
-    basis = (run, project.spec, project.runs.changes(), project.labels.changes())
+    basis = (run, project.spec, project.runs.changes(), project.labels.changes(), project.tunings.changes())
     then, results = project.memo.get(Results, (None, None))
     if results is None or then != basis:
         results = load_results(project, run)
@@ -164,10 +167,12 @@ def _rubric_results(measurer: Measurer, number: int, rubric: Rubric) -> RubricRe
     labelled, earlier = measurer.labelled(number, rubric), list(measurer.labelled_before(number, rubric))
     trials, versions = pooled_trials([labelled, *earlier]), labelled.tally.versions
     trust = next((each for each in spec.rubrics if each.name == rubric.name), rubric).trust
-    reliability = {
-        name: judge_reliability(trials, verdicts_on(trials, rubric, version, project.outlines), rubric, trust)
-        for name, version in versions.items()
-    }
-    judges = {**labelled.tally.outline.run.pins.spec.judges, **spec.judges}
+    reliability, set_aside, pinned = {}, {}, labelled.tally.outline.run.pins.spec.judges
+    for name, version in versions.items():
+        seen = tuned_on(measurer.cycles(rubric.name), rubric, pinned[name])
+        fair = [each for each in trials if each.entry.subject not in seen]
+        reliability[name] = judge_reliability(fair, verdicts_on(fair, rubric, version, project.outlines), rubric, trust)
+        set_aside[name] = seen & {each.entry.subject for each in trials}
+    judges = {**pinned, **spec.judges}
     off_jury = [name for name in versions if not judges[name].votes_on(rubric.name)]
-    return RubricResults(labelled, earlier, trials, trust, reliability, off_jury)
+    return RubricResults(labelled, earlier, trials, trust, reliability, off_jury, set_aside)

@@ -50,8 +50,9 @@ def seat_judges(project: Project, endpoints: Endpoints) -> list[Seat]:
             if settings.builtin:
                 judge, content = _builtin(settings)
             else:
-                text = instructions(rubric, spec.about, spec.audience, settings.prompt_for(rubric.name))
-                judge, content = _chat(models[name], rubric, text)
+                prompt = settings.prompt_for(rubric.name)
+                text = instructions(rubric, spec.about, spec.audience, prompt)
+                judge, content = _chat(models[name], rubric.with_prompt(prompt), text)
             # Two judges with the same settings are still asked apart.
             twins[digest(content)] += 1
             version = digest(content, twins[digest(content)])
@@ -73,4 +74,5 @@ def _chat(model: ChatModel, rubric: Rubric, text: str) -> tuple[Judge, dict[str,
     content = model.settings.model_dump(include={"model", "base_url", "temperature", "seed", "max_tokens"})
     # The hash stands for what the variables hold, which is not stored.
     content |= {"address": digest(asdict(model.address)), "instructions": text, "version": LAYOUT_VERSION}
+    content |= {"scale": rubric.scale} if rubric.components else {}  # The instructions leave it out.
     return ChatJudge(model, rubric, text), content

@@ -50,7 +50,7 @@ def slice_figures(results: RubricResults, tag: str, value: str) -> dict[str, Any
     own = {at: score for at, score in labels.items() if (outline.entries[at].tags.get(tag) or UNTAGGED) == value}
     usable = sum(score is not None for score in own.values())
     scored, judged = _judged(results.tally, tuple(results.voters), tag, value)
-    corrected = correct(_part(results.tally, tag, value), own) if usable >= ENOUGH_LABELS else None
+    corrected = correct(_part(results.labelled.predictors, tag, value), own) if usable >= ENOUGH_LABELS else None
     middle, low, high = corrected.interval if corrected else judged or (None, None, None)
     counts = {"answers": len(positions), "scored": scored, "labels": usable}
     return {**counts, "corrected": corrected is not None, "value": middle, "low": low, "high": high}

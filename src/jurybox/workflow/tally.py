@@ -87,10 +87,11 @@ class Tally:
         return _votes(self, tuple(voters))
 
 
-def tally_of(outline: Outline, rubric: Rubric) -> Tally:
-    """With the run's own judges."""
-    new = Tally(outline, rubric, outline.run.pins.judges.get(rubric.name, {}))
-    kept: Tally = outline.memo.setdefault((Tally, rubric.model_dump_json()), new)
+def tally_of(outline: Outline, rubric: Rubric, versions: dict[str, str] | None = None) -> Tally:
+    """By default, with the run's own judges."""
+    versions = outline.run.pins.judges.get(rubric.name, {}) if versions is None else versions
+    key = (Tally, rubric.model_dump_json(), *versions.items())
+    kept: Tally = outline.memo.setdefault(key, Tally(outline, rubric, versions))
     return kept
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from jurybox.errors import JuryboxError
-from jurybox.judges.prompting import guidance, instructions
+from jurybox.judges.prompting import instructions, prompt_text
 from jurybox.spec.presets import PRESETS
 from jurybox.web.forms import Fields, Form
 from jurybox.web.routes.jury import shown_model
@@ -69,7 +69,7 @@ def prompt(visit: Visit, rubric: str, judge: str | None = None) -> Response:
         "prompt.html",
         rubric=found,
         judge=judge,
-        text=guidance(found, own),
+        text=prompt_text(found, own),
         whole=instructions(found, spec.about, spec.audience, own),
         is_own=bool(own if judge else found.prompt),
         unaffected=[name for name in judges if not judge and spec.judges[name].prompt_for(found.name)],

@@ -1,4 +1,4 @@
-"""Projects, cases, documents, runs, answers, verdicts, labels, drafts and jobs."""
+"""Projects, cases, documents, runs, answers, verdicts, labels, drafts, tunings and jobs."""
 
 from typing import Any
 
@@ -69,6 +69,10 @@ def upgrade() -> None:
     draft = {"project_id": "projects", "kind": text, "key": text, "version": integer}
     _table("drafts", {**draft, "status": text, "content": json, "author": text}, {"place": text}, list(draft))
     op.create_index("one_draft_a_place", "drafts", ["place"], unique=True)
+    _table("tunings", {"project_id": "projects", "rubric": text, "plan": json}, {}, [])
+    step = {"tuning_id": "tunings", "kind": text, "content": json}
+    _table("tuning_steps", step, {"once": text}, ["tuning_id", "once"])
+    _table("table_verdicts", {"project_id": "projects", "key": text, "content": json}, {}, ["project_id", "key"])
     job = {"project_id": "projects", "kind": text, "arguments": json, "author": text, "state": text}
     standing = {"stopping": sa.Boolean, "starts": integer, "progress": json}
     _table("jobs", {**job, **standing}, {"run": integer, "result": json, "error": text}, [])

@@ -1,0 +1,77 @@
+"""An additive rubric's components. A prompt can bring its own, in front matter."""
+
+import io
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from jurybox.errors import JuryboxError
+from jurybox.spec.base import Name, Settings, mistake
+from jurybox.text import fold
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\s*components:.*?)(?:\n---[ \t]*(?:\n|\Z)|\Z)", re.DOTALL)
+
+
+class Component(Settings):
+    name: Name
+    points: float = Field(gt=0, le=1_000)
+    """The most that it can earn."""
+    criteria: str = ""
+    anchors: dict[float, str] = {}
+    """What earns each of some numbers of points."""
+
+    @model_validator(mode="after")
+    def _anchors_fit(self) -> Self:
+        if not all(0 <= points <= self.points for points in self.anchors):
+            raise mistake(f"An anchor's points must be from 0 to {self.points:g}.", "anchors")
+        return self
+
+
+def _distinct(components: list[Component]) -> list[Component]:
+    if len({fold(each.name) for each in components}) < len(components):
+        raise mistake("Two components have the same name. Rename one.")
+    return components
+
+
+Components = Annotated[list[Component], Field(max_length=20), AfterValidator(_distinct)]
+
+
+def split_prompt(text: str) -> tuple[list[Component] | None, str]:
+    """Its components, if it has front matter, and its guidance."""
+    found = _FRONT_MATTER.match(text)
+    if not found:
+        return None, text
+    try:
+        settings = YAML(typ="base", pure=True).load(found[1])
+        if list(settings) != ["components"]:
+            raise JuryboxError("A prompt's front matter holds `components` only. End it with a line of three dashes.")
+        return TypeAdapter(Components).validate_python(settings["components"] or []), text[found.end() :]
+    except (YAMLError, RecursionError):
+        raise JuryboxError("The prompt's front matter is not valid YAML. End it with a line of three dashes.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, ("components", *first["loc"], *first.get("ctx", {}).get("key", ()))))
+        raise JuryboxError(f"In the prompt's front matter, `{place}`: {first['msg']}") from None
+
+
+def join_prompt(components: Sequence[Component], guidance: str) -> str:
+    if not components:
+        return guidance
+
+    def plain(number: float) -> float:
+        return int(number) if number.is_integer() else number
+
+    def written(each: Component) -> dict[str, Any]:
+        anchors = {plain(points): text for points, text in each.anchors.items()}
+        settings = {"name": each.name, "points": plain(each.points), "criteria": each.criteria, "anchors": anchors}
+        return {name: value for name, value in settings.items() if value}
+
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1_000
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump({"components": list(map(written, components))}, text)
+    return f"---\n{text.getvalue()}---\n{guidance}"

@@ -1,0 +1,153 @@
+"""Cycles of tuning a judge. Each is a plan and the steps taken since, which are only ever added to."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from sqlalchemy import func, insert, select
+
+from jurybox.store import tables
+from jurybox.store.database import Database, insert_new
+from jurybox.store.outlines import Subject
+from jurybox.store.records import Verdict
+from jurybox.store.runs import in_utc
+
+Split = Literal["development", "validation", "held_out"]
+SPLITS: tuple[Split, ...] = ("development", "validation", "held_out")
+StepKind = Literal["faults", "candidate", "opinions", "usage", "frozen", "look", "adopted"]
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class TuningRow:
+    """A labelled answer, without its texts."""
+
+    id: str
+    case: str
+    ties: list[str]
+    """Rows that share any of these are not independent, and stay in one split."""
+    label: float
+    """From 0 to 1."""
+    random: bool = True
+    split: Split | None = None
+    """In a plan, None is a held-out row that an earlier cycle has spent."""
+    subject: Subject = ("", "")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    prompt: str = ""
+    model: str | None = None
+    """For another model: how the user named it."""
+    column: str | None = None
+    """For scores that a table has recorded."""
+    idea: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is settled before any verdict is seen."""
+
+    judge: str
+    model: str
+    version: str
+    """A hash of the baseline and the question."""
+    baseline: Candidate
+    metric: str
+    thresholds: list[float]
+    rows: list[TuningRow]
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: StepKind
+    content: dict[str, Any]
+    created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Cycle:
+    id: int
+    rubric: str
+    plan: Plan
+    steps: list[Step]
+
+    def all(self, kind: StepKind) -> list[dict[str, Any]]:
+        return [step.content for step in self.steps if step.kind == kind]
+
+    def rows(self, split: Split | None) -> list[TuningRow]:
+        return [row for row in self.plan.rows if row.split == split]
+
+    @property
+    def candidates(self) -> dict[str, Candidate]:
+        return {each["name"]: Candidate(**each) for each in self.all("candidate")}
+
+    @property
+    def winner(self) -> Candidate | None:
+        """Once it is frozen."""
+        return next((self.candidates[each["name"]] for each in self.all("frozen")), None)
+
+    def opinions(self, name: str, split: Split) -> dict[str, dict[str, Any]] | None:
+        """By row: a `score` and `reason`, or an `error`. None until every row has been asked."""
+        found = [each["rows"] for each in self.all("opinions") if (each["name"], each["split"]) == (name, split)]
+        return found[-1] if found else None
+
+    @property
+    def is_tested(self) -> bool:
+        return self.winner is not None and all(self.opinions(name, "held_out") for name in (BASELINE, self.winner.name))
+
+
+class Tunings:
+    def __init__(self, database: Database, project_id: int) -> None:
+        self._database = database
+        self._project = {"project_id": project_id}
+
+    def load(self, rubric: str) -> list[Cycle]:
+        """Oldest first."""
+        tunings, steps = tables.tunings, tables.tuning_steps
+        query = select(tunings).filter_by(**self._project, rubric=rubric).order_by(tunings.c.id)
+        cycles = []
+        with self._database.reading() as connection:
+            for row in connection.execute(query).all():
+                taken = connection.execute(select(steps).filter_by(tuning_id=row.id).order_by(steps.c.id))
+                found = [Step(each.kind, each.content, in_utc(each.created_at)) for each in taken]
+                cycles.append(Cycle(row.id, rubric, _plan(row.plan), found))
+        return cycles
+
+    def changes(self) -> int:
+        query = select(func.count()).select_from(tables.tuning_steps.join(tables.tunings))
+        with self._database.reading() as connection:
+            return connection.execute(
+                query.where(tables.tunings.c.project_id == self._project["project_id"])
+            ).scalar_one()
+
+    def start(self, rubric: str, plan: Plan) -> Cycle:
+        with self._database.writing() as connection:
+            added = insert(tables.tunings).returning(tables.tunings.c.id)
+            id = connection.execute(added, {**self._project, "rubric": rubric, "plan": asdict(plan)}).scalar_one()
+        return Cycle(id, rubric, plan, [])
+
+    def add(self, cycle: Cycle, *steps: tuple[StepKind, dict[str, Any]]) -> Cycle:
+        """Of two commands that freeze a winner, or name a candidate alike, the first stands."""
+        with self._database.writing() as connection:
+            for kind, content in steps:
+                once = {"frozen": kind, "faults": kind, "candidate": f"candidate {content.get('name')}"}.get(kind)
+                row = {"tuning_id": cycle.id, "kind": kind, "once": once, "content": content}
+                connection.execute(insert_new(connection, tables.tuning_steps), row)
+        return next(each for each in self.load(cycle.rubric) if each.id == cycle.id)
+
+    def table_verdict(self, key: str) -> Verdict | None:
+        with self._database.reading() as connection:
+            content = connection.scalar(select(tables.table_verdicts.c.content).filter_by(**self._project, key=key))
+        return None if content is None else Verdict.from_json(content)
+
+    def add_table_verdict(self, key: str, verdict: Verdict) -> None:
+        with self._database.writing() as connection:
+            row = {**self._project, "key": key, "content": asdict(verdict)}
+            connection.execute(insert_new(connection, tables.table_verdicts), row)
+
+
+def _plan(content: dict[str, Any]) -> Plan:
+    rows = [TuningRow(**{**row, "subject": tuple(row["subject"])}) for row in content["rows"]]
+    return Plan(**{**content, "baseline": Candidate(**content["baseline"]), "rows": rows})

@@ -1,0 +1,1 @@
+"""Improve a judge against labels, and prove it on rows that played no part in that."""

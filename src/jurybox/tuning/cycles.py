@@ -1,0 +1,110 @@
+"""Go on with the last cycle, or plan a new one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from jurybox.errors import JuryboxError
+from jurybox.stats.agreement import Metric
+from jurybox.store.tunings import BASELINE, Candidate, Cycle, Plan
+from jurybox.text import count
+from jurybox.tuning.bench import Bench
+from jurybox.tuning.splits import deal, labels_needed
+
+Stage = Literal["split", "diagnose", "propose", "select", "freeze", "test"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+_USUAL_DRAFTS = 3
+_RANGES = (0.3, 0.7)
+_NO_ID = 0
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is None stays as the open cycle has it."""
+
+    stage: Stage | None = None
+    """The last one to run. Earlier ones are run if they have not been."""
+    metric: Metric | None = None
+    thresholds: Sequence[float] = ()
+    candidates: Sequence[Candidate] = ()
+    drafts: int | None = None
+    winner: str | None = None
+    restart: bool = False
+    max_cost: float | None = None
+
+    def reaches(self, stage: Stage) -> bool:
+        return STAGES.index(stage) <= STAGES.index(self.stage or "test")
+
+    def drafts_for(self, cycle: Cycle) -> int:
+        """How many the writer has still to propose. By default none, if the user has given candidates."""
+        if cycle.all("faults") or cycle.winner:
+            return 0
+        return self.drafts if self.drafts is not None else 0 if self.candidates or cycle.candidates else _USUAL_DRAFTS
+
+
+def find_cycle(bench: Bench, order: Order) -> tuple[Cycle, list[str]]:
+    """With notes. A new one is not stored yet, and has no id."""
+    earlier = bench.project.tunings.load(bench.rubric.name)
+    last, notes = earlier[-1] if earlier else None, []
+    if last and not order.restart:
+        same = (last.plan.judge, last.plan.version) == (bench.judge, bench.version)
+        same = same and order.metric in (None, last.plan.metric)
+        if same and (not last.is_tested or order.stage == "test"):
+            return last, _news(bench, last, earlier)
+        if not last.is_tested:
+            notes.append("The judge, the rubric or the metric has changed, so a new cycle begins.")
+    metric = order.metric or (Metric.MAE if bench.rubric.scale else Metric.KAPPA)
+    edges = _RANGES if bench.rubric.scale else (bench.threshold,)
+    rows = deal(bench.rows(), earlier, edges, bench.project.spec.seed)
+    needs_sides = not bench.rubric.scale or metric in (Metric.KAPPA, Metric.AUC)
+    more, lacking = labels_needed(rows, bench.threshold if needs_sides else None)
+    spent = sum(row.split is None for row in rows)
+    if lacking and last and order.stage and last.is_tested and last.plan.version == bench.version and not order.restart:
+        return last, []
+    if lacking:
+        why = (
+            f"The {spent:,} held-out rows are spent: they have been looked at. "
+            if spent
+            else "Too few labels to tune on. "
+        )
+        raise JuryboxError(
+            f"{why}It takes about {count(more, 'fresh random label' if spent else 'more random label')}, since "
+            f"{', '.join(lacking)}. {bench.how_to_label}"
+        )
+    if spent:
+        notes.append(f"{spent:,} held-out rows are spent, and left out. Fresh labels take their place.")
+    thresholds = list(dict.fromkeys([bench.threshold, *(order.thresholds or (_RANGES if bench.rubric.scale else ()))]))
+    plan = Plan(bench.judge, bench.settings.model, bench.version, bench.baseline, metric, thresholds, rows)
+    return Cycle(_NO_ID, bench.rubric.name, plan, []), notes
+
+
+def new_candidates(bench: Bench, cycle: Cycle, offered: Sequence[Candidate]) -> list[Candidate]:
+    """Those that the cycle lacks, each under a name of its own."""
+    known, new = {BASELINE: cycle.plan.baseline, **cycle.candidates}, []
+    for candidate in offered:
+        bench.rubric.with_prompt(candidate.prompt)
+        if candidate.model:
+            bench.model(candidate.model)
+        if _content(candidate) in map(_content, known.values()):
+            continue
+        names = (candidate.name, *(f"{candidate.name} ({number})" for number in range(2, len(known) + 3)))
+        new.append(replace(candidate, name=next(name for name in names if name not in known)))
+        known[new[-1].name] = candidate
+    if new and cycle.winner:
+        raise JuryboxError(f"`{cycle.winner.name}` is frozen as the winner, so this cycle takes no other candidate.")
+    return new
+
+
+def _content(candidate: Candidate) -> tuple[str | None, ...]:
+    return " ".join(candidate.prompt.split()), candidate.model, candidate.column
+
+
+def _news(bench: Bench, cycle: Cycle, earlier: Sequence[Cycle]) -> list[str]:
+    planned = {row.id: row.label for row in cycle.plan.rows}
+    now = {row.id: row.label for row in deal(bench.rows(), earlier, (), 0)}
+    changed = sum(planned.get(id) != now.get(id) for id in planned.keys() | now.keys())
+    if not changed or cycle.all("look"):
+        return []
+    return [
+        f"This cycle keeps the labels that it began with, and {changed:,} have changed since. To use them, restart it."
+    ]

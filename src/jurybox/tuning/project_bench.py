@@ -1,0 +1,116 @@
+"""A project's labelled answers. Verdicts go into their runs, so that an adopted judge is not paid for again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import ValidationError
+
+from jurybox.calls.usage import Usage
+from jurybox.errors import JuryboxError
+from jurybox.judges.base import Subject
+from jurybox.judges.claims import Evidence
+from jurybox.spec.models import JudgeSettings
+from jurybox.store.records import Verdict
+from jurybox.store.rows import Slot
+from jurybox.store.tunings import TuningRow
+from jurybox.text import digest
+from jurybox.tuning.bench import DIGITS, Bench, Texts
+from jurybox.workflow.measuring import Labelled, Measurer
+from jurybox.workflow.project import Project
+from jurybox.workflow.prompts import chat_judges
+from jurybox.workflow.reviews import Review
+from jurybox.workflow.seats import Seat
+from jurybox.workflow.wording import outcome_text
+
+_OF_A_PROVIDER = {"base_url", "api_key", "api_version", "region"}
+OF_A_MODEL = {"model", "price", "max_tokens", "concurrency", "requests_per_minute", *_OF_A_PROVIDER}
+
+
+@dataclass(frozen=True)
+class _Place:
+    run: Labelled
+    position: int
+
+    @property
+    def review(self) -> Review:
+        return self.run.reviews[self.position]
+
+
+class ProjectBench(Bench):
+    how_to_label = "To label more: jurybox sample sample.xlsx --missing --size N"
+
+    def __init__(self, project: Project, name: str, judge: str | None) -> None:
+        rubric = project.spec.rubric(name)
+        judges, cycles = chat_judges(project.spec, rubric, judge), project.tunings.load(rubric.name)
+        last = cycles[-1].plan.judge if cycles else None
+        if len(judges) > 1 and last not in judges:
+            raise JuryboxError(f"{rubric.name} has several chat judges. Name one with --judge: {', '.join(judges)}.")
+        super().__init__(project, rubric, last if last and last in judges else judges[0])
+        self._measurer = Measurer(project, project.labels.load())
+        self._slots: dict[str, Slot] = {}
+
+    def rows(self) -> list[TuningRow]:
+        return [row for row, _ in self._labelled.values()]
+
+    def texts(self, row: TuningRow) -> Texts:
+        slot = self._slot(row)
+        output, labelled = slot.answer.output if slot.answer else "", self._labelled.get(row.id)
+        review = labelled[1].review if labelled else Review(self.rubric, [], [])
+        marked = (f"Wrong: {output[start:end]}" for label in review.latest for start, end in label.marked)
+        notes = list(dict.fromkeys(filter(None, [*(label.note for label in review.labels), *marked])))
+        said = review.measured if row.random else review.decision
+        return Texts(
+            slot.case.input, output, slot.case.reference or "", outcome_text(said.outcome) if said else "", notes
+        )
+
+    def model(self, written: str) -> JudgeSettings:
+        """Another judge lends its model and address. A model of the same provider keeps this judge's address."""
+        other = self.project.spec.judges.get(written)
+        try:
+            named = other or JudgeSettings(model=written)
+        except ValidationError as error:
+            raise JuryboxError(f"`{written}` is neither a judge nor a model. {error.errors()[0]['msg']}") from None
+        if named.builtin:
+            raise JuryboxError(f"`{written}` is built in, and takes no prompt. Name a chat model.")
+        changed = OF_A_MODEL if other or named.provider != self.settings.provider else {"model", "price"}
+        return self.settings.model_copy(update={name: getattr(named, name) for name in changed})
+
+    @cached_property
+    def _labelled(self) -> dict[str, tuple[TuningRow, _Place]]:
+        """An answer that several runs share is one row, and a random label on it outranks a picked one."""
+        found: dict[object, tuple[TuningRow, _Place]] = {}
+        for number in sorted({each.run for each in self._measurer.record.labels if each.rubric == self.rubric.name}):
+            run = self._measurer.labelled(number, self.rubric)
+            measured = set(run.sample.measured)
+            for position, review in sorted(run.reviews.items()):
+                entry, is_random = run.tally.outline.entries[position], position in measured
+                vote = review.measured if is_random else review.decision
+                if not vote or vote.passes is None or (self.rubric.checks_claims and not entry.evidence):
+                    continue
+                if entry.subject in found and found[entry.subject][0].random >= is_random:
+                    continue
+                ties = [f"case {entry.key}", entry.cluster, digest(entry.case_version, entry.context)]
+                id = f"{number}/{position}"
+                row = TuningRow(id, entry.key, ties, round(vote.score, DIGITS), is_random, subject=entry.subject)
+                found[entry.subject] = row, _Place(run, position)
+        return {row.id: (row, place) for row, place in found.values()}
+
+    def _slot(self, row: TuningRow) -> Slot:
+        if row.id not in self._slots:
+            number, position = map(int, row.id.split("/"))
+            outline = self._measurer.outline(number)
+            run, entry = outline.run, outline.entries[position]
+            self._slots[row.id] = self.project.rows.load(run, [entry.run_case_id])[entry.repeat - 1]
+        return self._slots[row.id]
+
+    def _subject(self, seat: Seat, row: TuningRow) -> Subject:
+        slot = self._slot(row)
+        assert slot.answer
+        return seat.subject(slot.case, slot.answer, Evidence.from_json(slot.evidence) if slot.evidence else None)
+
+    def _recall(self, seat: Seat, key: str) -> Verdict | None:
+        return self.project.rows.cached_verdict(seat.version_id, key)
+
+    def _keep(self, seat: Seat, row: TuningRow, key: str, verdict: Verdict, usage: Usage) -> None:
+        if not isinstance(self._slot(row).verdicts.get(seat.version), Verdict):
+            self.project.rows.add_verdict(self._slot(row), seat.version_id, key, verdict, usage, not usage.calls)

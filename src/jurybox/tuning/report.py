@@ -1,0 +1,199 @@
+"""All that is known of a cycle. The terminal, the page and the JSON show this and nothing else."""
+
+from collections.abc import Sequence
+from difflib import unified_diff
+from functools import cached_property
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jurybox.alignment import wording as grids
+from jurybox.alignment.sections import JudgeSection, PairSection
+from jurybox.calls.usage import Usage
+from jurybox.stats.agreement import Metric, measure
+from jurybox.store.tunings import BASELINE, SPLITS, Cycle, Split
+from jurybox.text import count
+from jurybox.tuning import wording
+from jurybox.tuning.bench import Bench
+from jurybox.tuning.scores import comparison, judge_section, ratings, standings
+from jurybox.tuning.selection import choose
+
+if TYPE_CHECKING:
+    pass
+
+_CHOOSING: tuple[Split, ...] = ("development", "validation")
+
+
+class Report:
+    def __init__(self, bench: Bench, cycle: Cycle, notes: Sequence[str] = (), stopped: Sequence[str] = ()) -> None:
+        self.bench, self.cycle, self.notes, self.stopped = bench, cycle, list(notes), list(stopped)
+        self.metric, self.standings = Metric(cycle.plan.metric), standings(cycle)
+        self.leader = cycle.winner.name if cycle.winner else choose(self.standings)
+        self.faults = [each for step in cycle.all("faults") for each in step["faults"]]
+        compared = comparison(bench, cycle) if cycle.is_tested else None
+        self.pair: PairSection | None = compared[0] if compared else None
+        self.judges: list[JudgeSection] = compared[1] if compared else []
+
+    @cached_property
+    def development(self) -> JudgeSection | None:
+        return judge_section(self.bench, self.cycle, BASELINE, "development")
+
+    @property
+    def is_selected(self) -> bool:
+        return bool(self.standings) and self.standings.keys() == self.cycle.candidates.keys()
+
+    @property
+    def stage(self) -> str:
+        """The last one that is done."""
+        cycle = self.cycle
+        reached = {
+            "test": cycle.is_tested,
+            "freeze": cycle.winner,
+            "select": self.is_selected,
+            "propose": cycle.all("faults"),
+            "diagnose": cycle.opinions(BASELINE, "development"),
+        }
+        return next((stage for stage, done in reached.items() if done), "split")
+
+    @property
+    def verdict(self) -> str | None:
+        if self.pair:
+            return self.pair.differences[self.metric].verdict
+        return "unclear" if self.cycle.is_tested or (self.is_selected and not self.leader) else None
+
+    @property
+    def headline(self) -> str:
+        if self.pair:
+            return wording.verdict_line(self.cycle, self.pair)
+        if self.cycle.is_tested:
+            return "Unclear: no held-out row has a verdict from both the winner and the baseline."
+        if self.cycle.winner:
+            return wording.freeze_line(self.cycle)
+        if self.is_selected:
+            lead = f"{self.leader} leads" if self.leader else "No candidate beats the baseline"
+            return f"{lead} on the validation rows. The held-out rows are untouched."
+        return "No candidate has been chosen yet. The held-out rows are untouched."
+
+    @property
+    def sizes(self) -> str:
+        return ", ".join(f"{len(self.cycle.rows(split)):,} {split.replace('_', '-')}" for split in SPLITS) + " rows"
+
+    @property
+    def trade_offs(self) -> list[str]:
+        return wording.trade_offs(self.cycle, self.pair, self.judges) if self.pair else []
+
+    @cached_property
+    def errors(self) -> list[str]:
+        names = (BASELINE, *self.cycle.candidates)
+        said = (self.cycle.opinions(name, split) or {} for name in names for split in SPLITS)
+        return [each["error"] for opinions in said for each in opinions.values() if "error" in each]
+
+    @property
+    def caveats(self) -> list[str]:
+        lines = [f"Failed: {count(len(self.errors), 'verdict')}. The first: {self.errors[0]}"] if self.errors else []
+        if self.judges and self.judges[0].left_out:
+            lines.append(
+                f"Left out, lacking one of the two verdicts: {count(self.judges[0].left_out, 'held-out row')}. "
+                "The verdict's interval allows for their best and their worst."
+            )
+        if self.cycle.all("look"):
+            lines.append("The held-out rows are now spent. Another cycle needs fresh labels.")
+        return lines
+
+    @cached_property
+    def candidates(self) -> list[dict[str, Any]]:
+        """The baseline first. Each value is the chosen metric's, on the rows that it scored."""
+        found = []
+        for name, each in {BASELINE: self.cycle.plan.baseline, **self.cycle.candidates}.items():
+            standing = self.standings.get(name)
+            values: dict[str, Any] = {split: self._value(name, split) for split in _CHOOSING}
+            found.append(
+                {
+                    **{part: getattr(each, part) for part in ("name", "idea", "prompt", "model", "column")},
+                    **values,
+                    "gain": None if not standing or isnan(standing.gain) else standing.gain,
+                    "rejected": standing and standing.rejection,
+                }
+            )
+        return found
+
+    @property
+    def candidate_grid(self) -> grids.Grid:
+        rows = [
+            [
+                each["name"],
+                *("–" if each[split] is None else f"{each[split]:.3f}" for split in _CHOOSING),
+                "Chosen." if each["name"] == self.leader and not each["rejected"] else each["rejected"] or "",
+            ]
+            for each in self.candidates
+        ]
+        way = "lower" if self.metric.is_error else "higher"
+        title = f"Candidates, by {wording.chosen_metric(self.cycle)} ({way} is better)"
+        return grids.Grid(title, ["Candidate", "Development", "Validation", "Outcome"], rows)
+
+    @property
+    def diff(self) -> list[str]:
+        if not self.leader:
+            return []
+        texts = (
+            each.prompt.strip().splitlines() for each in (self.cycle.plan.baseline, self.cycle.candidates[self.leader])
+        )
+        before, after = texts
+        return list(unified_diff(before, after, lineterm="", n=len(before) + len(after)))[3:]
+
+    @property
+    def prompt_file(self) -> Path | None:
+        file = next((each["file"] for each in self.cycle.all("frozen")), None)
+        return self.bench.project.path(file) if file else None
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        total = Usage()
+        for each in self.cycle.all("usage"):
+            total.add(Usage(**each))
+        return total.to_json()
+
+    def as_json(self) -> dict[str, Any]:
+        cycle, frozen = self.cycle, next(iter(self.cycle.all("frozen")), {})
+        held_out: dict[str, Any] | None = None
+        if self.pair:
+            judges = {role: each.as_json() for role, each in zip((BASELINE, "winner"), self.judges, strict=True)}
+            held_out = {**self.pair.as_json(), "level": self.pair.level, **judges}
+        chosen = held_out["metrics"][list(Metric).index(self.metric)] if held_out else {}
+        return {
+            "rubric": cycle.rubric,
+            "judge": cycle.plan.judge,
+            "metric": cycle.plan.metric,
+            "stage": self.stage,
+            "verdict": self.verdict,
+            **{part: chosen.get(part) for part in ("difference", "low", "high")},
+            "winner": frozen.get("name"),
+            "leader": self.leader,
+            "smallest_gain": frozen.get("smallest_gain"),
+            "prompt_file": self.prompt_file and str(self.prompt_file),
+            "adopted": bool(cycle.all("adopted")),
+            "splits": {split: list(dict.fromkeys(row.case for row in cycle.rows(split))) for split in SPLITS},
+            "spent": len(cycle.rows(None)),
+            "looks": [step.created_at.isoformat(timespec="seconds") for step in cycle.steps if step.kind == "look"],
+            "development": self.development and self.development.as_json(),
+            "faults": self.faults,
+            "candidates": self.candidates,
+            "held_out": held_out,
+            "trade_offs": self.trade_offs,
+            "errors": len(self.errors),
+            "usage": self.usage,
+            "stopped": self.stopped,
+            "notes": [*self.notes, *self.caveats],
+        }
+
+    def _value(self, name: str, split: Split) -> float | None:
+        every = ratings(self.cycle, name, split)
+        scored = ~np.isnan(every.scores)
+        value = (
+            measure(self.metric, every.scores[scored], every.labels[scored], every.threshold)
+            if scored.any()
+            else np.nan
+        )
+        return None if isnan(value) else value

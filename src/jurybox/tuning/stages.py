@@ -1,0 +1,149 @@
+"""Take a cycle through its stages. Each stores what it found, so none is done twice."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from math import isnan
+
+from jurybox.calls.budget import Budget
+from jurybox.calls.shared import Shared
+from jurybox.calls.usage import Usage
+from jurybox.calls.waiting import wait_for
+from jurybox.errors import JuryboxError, suggestion
+from jurybox.generate.tuning import read_proposal
+from jurybox.generate.writer import write
+from jurybox.progress import Progress
+from jurybox.stats.agreement import Metric
+from jurybox.store.tunings import BASELINE, Candidate, Cycle, Split, StepKind
+from jurybox.tuning.bench import Bench, Unfinished
+from jurybox.tuning.briefing import brief_writer
+from jurybox.tuning.cycles import Order, find_cycle, new_candidates
+from jurybox.tuning.scores import ratings, standings
+from jurybox.tuning.selection import choose, smallest_gain
+from jurybox.tuning.splits import clusters_of
+from jurybox.tuning.wording import freeze_line
+from jurybox.workflow.drafting.writing import open_writer
+from jurybox.workflow.prompts import write_prompt_file
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cycle: Cycle
+    notes: list[str] = field(default_factory=list)
+    stopped: list[str] = field(default_factory=list)
+
+
+def tune(bench: Bench, order: Order, progress: Progress) -> Outcome:
+    cycle, notes = find_cycle(bench, order)
+    offered = new_candidates(bench, cycle, order.candidates)
+    for note in notes:
+        progress.tell(note)
+    if not cycle.id:
+        cycle = bench.project.tunings.start(cycle.rubric, cycle.plan)
+    stages = _Stages(bench, order, progress, cycle)
+    stages.add(*(("candidate", asdict(each)) for each in offered))
+    try:
+        wait_for(stages.run())
+    except Unfinished as stop:
+        return Outcome(stages.cycle, notes, list(stop.args))
+    return Outcome(stages.cycle, notes)
+
+
+class _Stages:
+    def __init__(self, bench: Bench, order: Order, progress: Progress, cycle: Cycle) -> None:
+        self._bench, self._order, self._progress, self.cycle = bench, order, progress, cycle
+        cap = bench.project.spec.max_cost if order.max_cost is None else order.max_cost
+        self._shared = Shared(bench.project.secrets(), Budget(cap), progress.tell)
+        self._asked: set[tuple[str, Split]] = set()
+
+    def add(self, *steps: tuple[StepKind, dict[str, object]]) -> None:
+        self.cycle = self._bench.project.tunings.add(self.cycle, *steps)
+
+    async def run(self) -> None:
+        order, baseline = self._order, self.cycle.plan.baseline
+        async with self._shared.closing:
+            if not self.cycle.winner:
+                if order.reaches("diagnose"):
+                    await self._score([baseline], "development")
+                if order.reaches("propose") and (number := order.drafts_for(self.cycle)):
+                    await self._propose(number)
+                if order.reaches("select"):
+                    if not self.cycle.candidates:
+                        raise JuryboxError(
+                            "There is no candidate that differs from the baseline. Give one, or ask for drafts."
+                        )
+                    for split in ("development", "validation"):
+                        await self._score([baseline, *self.cycle.candidates.values()], split)
+                if order.reaches("freeze"):
+                    self._freeze()
+            elif order.winner not in (None, self.cycle.winner.name):
+                raise JuryboxError(f"`{self.cycle.winner.name}` is frozen as the winner, and cannot be swapped.")
+            if order.reaches("test") and self.cycle.winner:
+                await self._test(self.cycle.winner)
+
+    async def _score(self, candidates: Sequence[Candidate], split: Split) -> None:
+        """Rows that failed before are tried again."""
+        waiting = [each for each in candidates if (each.name, split) not in self._asked and self._lacks(each, split)]
+        rows, step = self.cycle.rows(split), f"Verdicts, {split.replace('_', '-')}"
+        if waiting:
+            self._progress.start(step, len(waiting) * len(rows))
+        for candidate in waiting:
+            usage = Usage()
+            try:
+                said = await self._bench.opinions(
+                    candidate, rows, self._shared, usage, partial(self._progress.advance, step)
+                )
+            finally:
+                self.add(("usage", asdict(usage)))
+            errors = [each["error"] for each in said.values() if "error" in each]
+            if candidate.name == BASELINE and len(errors) == len(rows):
+                raise Unfinished(f"The judge failed on every row. {errors[0]}")
+            self._asked.add((candidate.name, split))
+            self.add(("opinions", {"name": candidate.name, "split": split, "rows": said}))
+
+    def _lacks(self, candidate: Candidate, split: Split) -> bool:
+        said = self.cycle.opinions(candidate.name, split)
+        return not said or (not candidate.column and any("error" in each for each in said.values()))
+
+    async def _propose(self, number: int) -> None:
+        bench, usage, budget = self._bench, Usage(), self._shared.budget
+        read = partial(read_proposal, rubric=bench.rubric, current=self.cycle.plan.baseline.prompt, number=number)
+        self._progress.start("Drafting candidates", 1)
+        async with open_writer(
+            bench.project, None if budget.cap is None else max(budget.cap - budget.spent, 0)
+        ) as writer:
+            try:
+                proposal = await writer.must(write(writer.model, brief_writer(bench, self.cycle, number), read, usage))
+            except JuryboxError as error:
+                raise Unfinished(str(error)) from None
+            finally:
+                budget.spent += writer.endpoints.shared.budget.spent
+                self.add(("usage", asdict(usage)))
+        drafts = [
+            Candidate(f"draft {n}", text, idea=idea) for n, (text, idea) in enumerate(proposal.prompts.items(), 1)
+        ]
+        steps: list[tuple[StepKind, dict[str, object]]] = [("faults", {"faults": proposal.faults})]
+        self.add(*steps, *(("candidate", asdict(each)) for each in new_candidates(bench, self.cycle, drafts)))
+        self._progress.advance("Drafting candidates")
+
+    def _freeze(self) -> None:
+        cycle, named = self.cycle, self._order.winner
+        if named and named not in cycle.candidates:
+            raise JuryboxError(f"There is no candidate `{named}`. {suggestion(named, cycle.candidates)}")
+        best = choose(standings(cycle))
+        if not (name := named or best):
+            return
+        before, after = (ratings(cycle, each, "validation") for each in (BASELINE, name))
+        gain = smallest_gain(before, after.scores, Metric(cycle.plan.metric), clusters_of(cycle.rows("held_out")))
+        winner = cycle.candidates[name]
+        is_prompt = not (winner.model or winner.column)
+        file = write_prompt_file(self._bench.project, self._bench.rubric, winner.prompt) if is_prompt else None
+        frozen = {"name": name, "by_user": name != best, "smallest_gain": None if isnan(gain) else gain, "file": file}
+        self.add(("frozen", frozen))
+        self._progress.tell(freeze_line(self.cycle))
+
+    async def _test(self, winner: Candidate) -> None:
+        both = [self.cycle.plan.baseline, winner]
+        if any(self._lacks(each, "held_out") for each in both):
+            self.add(("look", {}))
+            await self._score(both, "held_out")

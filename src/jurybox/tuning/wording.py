@@ -1,0 +1,63 @@
+"""A cycle's findings in plain words."""
+
+from jurybox.alignment.frames import metric_name
+from jurybox.alignment.sections import JudgeSection, PairSection
+from jurybox.stats.agreement import Metric, confusion
+from jurybox.store.tunings import Cycle
+from jurybox.text import count
+from jurybox.tuning.selection import LEVEL, gain_of
+
+_NOTICEABLE = {True: 0.01, False: 0.03}
+"""Changes too small to mention, by whether the metric is an error."""
+_WEAKER_RANGE = 0.03
+
+
+def chosen_metric(cycle: Cycle) -> str:
+    return metric_name(Metric(cycle.plan.metric), cycle.plan.thresholds[0])
+
+
+def freeze_line(cycle: Cycle) -> str:
+    frozen, rows = cycle.all("frozen")[0], count(len(cycle.rows("held_out")), "held-out row")
+    why = " You named it, and validation did not choose it." if frozen["by_user"] else ""
+    if frozen["smallest_gain"] is None:
+        return f"The winner, {frozen['name']}, is frozen.{why} What the {rows} can show is not known."
+    return (
+        f"The winner, {frozen['name']}, is frozen.{why} The smallest gain in {chosen_metric(cycle)} that the {rows} "
+        f"could show is about {frozen['smallest_gain']:.3f}."
+    )
+
+
+def verdict_line(cycle: Cycle, pair: PairSection) -> str:
+    found, name = pair.differences[Metric(cycle.plan.metric)], pair.names[1]
+    opening = {
+        "better": f"Better: {name} follows your reviewers more closely than the baseline.",
+        "worse": f"Worse: {name} follows your reviewers less closely than the baseline.",
+        "unclear": f"Unclear: the held-out rows do not tell {name} from the baseline.",
+    }[found.verdict]
+    if found.note:
+        return f"{opening} {found.metric}: {found.note}"
+    return (
+        f"{opening} {found.metric} went from {found.first:.3f} to {found.second:.3f}, a change of "
+        f"{found.difference:+z.3f} ({LEVEL:.0%} interval {found.low:+z.3f} to {found.high:+z.3f})."
+    )
+
+
+def trade_offs(cycle: Cycle, pair: PairSection, judges: list[JudgeSection]) -> list[str]:
+    """Where the winner did worse, whatever the verdict."""
+    lines = []
+    for metric, each in pair.differences.items():
+        if metric != cycle.plan.metric and gain_of(metric, each.difference) <= -_NOTICEABLE[metric.is_error]:
+            sure = "clearly" if each.verdict == "worse" else "by no more than chance could explain"
+            lines.append(f"{each.metric} got worse, from {each.first:.2f} to {each.second:.2f}, {sure}.")
+    before, after = (confusion(each.scores, each.labels, each.threshold) for each in pair.ratings)
+    for old, new, what in (
+        (before.FP, after.FP, "passes more of the answers that reviewers fail"),
+        (before.FN, after.FN, "fails more of the answers that reviewers pass"),
+    ):
+        if new > old:
+            lines.append(f"It {what}: {new:,}, against {old:,} before.")
+    ranges = (each.frames["difficulty_breakdown"][["range", "mae"]].itertuples(index=False) for each in judges)
+    for (name, old), (_, new) in zip(*ranges, strict=True) if len(set(pair.ratings[0].labels)) > 2 else ():
+        if new - old >= _WEAKER_RANGE:
+            lines.append(f"On answers labelled in {name}, its mean error rose from {old:.2f} to {new:.2f}.")
+    return lines
