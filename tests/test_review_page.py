@@ -49,7 +49,9 @@ def test_twenty_answers_take_twenty_keys(project, site, review):
     assert {(each["origin"], each["blind"]) for each in stored(site).values()} == {("sample", True)}
     estimate = project.results()["rubrics"]["tone"]["estimate"]
     assert estimate["labels"] == 20
-    expect(review.locator("#margin")).to_contain_text(f"±{50 * (estimate['high'] - estimate['low']):.3g} points")
+    expect(review.locator("#margin")).to_contain_text(
+        f"±{round(50 * (estimate['high'] - estimate['low']), 1):g} points"
+    )
     project.spec(margin=0.3)
     review.reload()
     expect(review.locator("#margin")).to_contain_text("Your margin of ±30 points is reached")
@@ -70,7 +72,7 @@ def test_notes_undo_deferring_and_cannot_judge_work_from_the_keyboard(project, s
         first: ("rude", "1 curt word, u know"),
         unjudged: ("cannot judge", ""),
     }
-    expect(review.locator("#margin")).to_contain_text("1 skipped answer holds back 1 label")
+    expect(review.locator("#margin")).to_contain_text("1 label will count once 1 earlier answer has one")
 
     review.keyboard.down("1")
     review.keyboard.down("1")  # Held down.
@@ -126,7 +128,9 @@ def test_claims_show_their_sources_and_can_be_marked(project, site, page, serve)
     press(page, "x")  # The third claim is still the chosen one.
     press(page, "c")
     settled(page)
+    expect(page.locator("#said")).to_contain_text("is not in the score")
     assert (stored(site)[case]["label"], stored(site)[case]["blind"]) == ("cannot judge", False)
+    assert "Not in the score: 1 later label" in site.get("/runs/1").text
     assert project.results()["rubrics"]["accuracy"]["estimate"]["value"] == 0
 
 
@@ -244,10 +248,27 @@ def test_a_refused_form_keeps_what_was_typed_and_an_edit_elsewhere_is_not_lost(p
     save.click()
     expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
     page.get_by_label("Request, as JSON").fill('{"q": "{{input}}"}')
-    project.spec(about="Theirs.", seed=7)
+    project.spec(about="Theirs.", audience="Left alone.", seed=7)
     save.click()
     expect(page.get_by_role("alert")).to_contain_text("changed elsewhere")
     assert "Theirs." in (project.folder / "jurybox.yaml").read_text()
     page.get_by_role("button", name="Replace it with mine").click()
     expect(page.locator("#said")).to_have_text("Saved.")
-    assert re.search(r"(?s)about: Mine\..*seed: 7", (project.folder / "jurybox.yaml").read_text())
+    assert re.search(r"(?s)about: Mine\..*Left alone.*seed: 7", (project.folder / "jurybox.yaml").read_text())
+
+
+def test_a_double_click_labels_one_answer(site, review):
+    review.wait_for_load_state("networkidle")
+    review.get_by_role("button", name="1 polite").dblclick()
+    settled(review)
+    assert len(stored(site)) == 1
+
+
+def test_giving_a_name_does_not_make_a_reviewer_blind_again(site, review):
+    site.post("/runs/1/answers/unveil")
+    review.get_by_label("Your name:").fill("Ana")
+    review.get_by_role("button", name="Use it").click()
+    expect(review.locator(".who b")).to_have_text("Ana")
+    case = press(review, "1")
+    settled(review)
+    assert (stored(site)[case]["reviewer"], stored(site)[case]["blind"]) == ("Ana", False)

@@ -1,5 +1,6 @@
 """Results, the table of answers and overrides, over HTTP."""
 
+import getpass
 import io
 import re
 import shutil
@@ -106,6 +107,7 @@ def test_second_opinions_measure_only_when_they_come_in_order(project, site, ser
     for case in sample:
         give(site, case, "rude", "Thorough")
     assert project.results()["rubrics"]["tone"]["estimate"]["value"] == 0.5
+    assert "Reviewers disagree on 6 of the 6 answers" in site.get("/runs/1").text
 
 
 def test_every_export_downloads_and_a_sheet_comes_back(project, site, serve):
@@ -142,3 +144,38 @@ def test_the_report_opens_with_one_printed_page_for_a_director(project, page, se
     ):
         assert text in " ".join(first.split())
     assert second.startswith("In detail")
+
+
+def test_labels_given_after_seeing_verdicts_never_move_a_blind_score(project, site, serve):
+    judged(project, serve(word_judge), CASES[:12])
+    me, rows = getpass.getuser(), sample_rows(project, 12)
+    label(project, rows, by=lambda row: "polite")
+    site.get("/runs/1/answers")  # It shows the reviewer's own labels, and no verdict.
+    give(site, rows[0]["case"], "rude", me)
+    site.get("/runs/1/alignment", rubric="tone")
+    figures = label(project, rows, by=lambda row: "rude")
+    for row in rows:
+        give(site, row["case"], "rude", "Colleague", blind=False)
+    after = project.results()["rubrics"]["tone"]
+    assert figures["estimate"]["value"] == after["estimate"]["value"] == pytest.approx(11 / 12)
+    assert after["sample"]["unheeded"] == 22
+
+
+def test_a_new_note_undoes_no_override(project, site, serve):
+    judged(project, serve(word_judge), CASES[:2])
+    give(site, "1", "polite")
+    give(site, "1", "rude", origin="picked")
+    give(site, "1", "polite", note="A thought.")
+    assert project.rows()[1]["human"] == "rude"
+
+
+def test_a_small_slice_does_not_give_a_hidden_verdict_away(project, site, serve):
+    judged(project, serve(word_judge), [*CASES[:11], {**CASES[12], "topic": "lonely"}])
+    assert site.get("/runs/1").text.count("Hidden until") == 1
+
+
+def test_resuming_under_new_criteria_is_warned_of(project, serve):
+    judged(project, serve(word_judge), CASES[:12])
+    label(project, sample_rows(project, 12))
+    project.spec(rubrics=[{**TONE, "criteria": "Is it kind?"}])
+    assert "corrected score for it stop counting" in project.run("--resume", "--dry-run")["notes"][0]

@@ -175,3 +175,35 @@ def test_cases_are_uploaded_edited_and_approved_in_bulk(project, site):
     site.upload("/drafts/case/upload", {"logged.csv": b"input,output\nHi,Hello\n"})
     assert YAML().load(spec_text(project))["cases"] == "logged.csv"
     assert "its own answers" in site.post("/cases/source", 400, then="copy")["error"]
+
+
+def test_a_form_leaves_other_values_and_files_as_they_are_written(project, site):
+    project.write("system.md", "Be kind.\n")
+    text = SPEC.replace("[rude, polite], passing: polite", "[+1, -1, 1.10], passing: +1") + (
+        'cases_from: 2026-02-30\ntarget: {model: "openai:m", system_prompt: system.md}\n'
+    )
+    project.write("jurybox.yaml", text)
+    model = {"kind": "model", "provider": "openai", "model": "m", "system_prompt": "Be kind."}
+    site.post("/application", seen=site.seen("/application"), about="Helps more.", **model)
+    assert spec_text(project).replace("Helps more. #", "Helps.  #") == text
+
+
+def test_shared_settings_are_not_edited_through_one_of_their_users(project, site):
+    project.write("jurybox.yaml", "name: test\njudges:\n  a: &x {model: 'openai:m'}\n  b: {<<: *x}\n")
+    form = {"provider": "openai", "model": "other", "rubrics": "accuracy", "votes": "yes"}
+    assert "anchor" in site.post("/jury/save", 400, judge="a", seen=site.seen("/jury"), **form)["error"]
+
+
+def test_a_key_stays_with_its_address_and_its_judge(project, site):
+    project.write("jurybox.yaml", SPEC)
+    form = {"provider": "compatible", "model": "m", "base_url": "http://127.0.0.1:2/v1", "rubrics": "tone"}
+    site.post("/jury/save", judge="j", seen=site.seen("/jury", 1), votes="yes", **form)
+    assert "api_key" not in spec_text(project) and "rubrics: " not in spec_text(project)
+    site.post("/jury", name="mini", api_key="first-key", **form)
+    project.write("jurybox.yaml", spec_text(project).replace("  mini:", "  old:"))
+    site.post("/jury", name="mini", api_key="second-key", **form)
+    assert re.findall(r"\$\{(\w+)", spec_text(project)) == ["JUDGES_MINI_API_KEY", "JUDGES_MINI_API_KEY_2"]
+    body = '{"q": "{{input}}", "max_tokens": 5, "auth": [{"accessToken": "third-key"}]}'
+    site.post("/application", seen=site.seen("/application"), kind="url", url="http://127.0.0.1:2/", body=body)
+    assert "third-key" not in spec_text(project) and "max_tokens: 5" in spec_text(project)
+    assert "would ignore" in site.upload("/drafts/case/upload", {"a.csv": b"input,output\nHi,Ho\n"}, 400)["error"]

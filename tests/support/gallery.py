@@ -70,10 +70,12 @@ def lay_out(folder, serve):
         rubrics=["accuracy", TONE, {**COVERAGE, "scale": [0, 50]}],
     )
     full.run()
-    rows = sample_rows(full, 40)[:30]
+    rows = sample_rows(full, 50)[:36]
     label(
         full, rows, "--reviewer", "A model", by=lambda row: "no" if "bad" in row["output"] else "yes", rubric="accuracy"
     )
+    full.write("mine.md", f"Be careful. {HOSTILE}")
+    full("tune", "accuracy", "--candidate", "mine.md", "--winner", "mine")
     full("generate", "personas", "--count", 3, "--approve")
     full("generate", "cases", "--count", 6)
     case = full("cases", "list", "--json").json["cases"][0]["id"]
@@ -95,6 +97,8 @@ def lay_out(folder, serve):
 
     home, reviews = f"/p/{folder.name}", ["/review", "/review?queue=disagreements"]
     more = ["/document?name=fees.md", "/prompt?rubric=tone", f"/drafts/case?id={case}", "/runs?resume=1"]
+    more += [f"/tune?rubric={name}&judge=stand-in" for name in ("accuracy", "tone")]
+    more += ["/tune/report?rubric=accuracy&judge=stand-in"]
     of_full = [*_OF_A_RUN, *reviews, "/review?rubric=tone", "/review?rubric=coverage", "/alignment?rubric=accuracy"]
     return [
         *("/", "/nowhere", "/p/broken", "/p/broken/spec", "/p/empty/runs/1"),

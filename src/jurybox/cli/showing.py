@@ -61,6 +61,7 @@ def _usual_steps(summary: dict[str, Any]) -> list[str]:
 def _show_score(results: Results, each: RubricResults, summary: dict[str, Any]) -> None:
     rubric, figures = each.rubric, summary["rubrics"][each.rubric.name]
     headline, *lesser = wording.headlines(rubric, figures)
+    headline += f" {lesser.pop(0)}" if figures["baseline"] else ""
     say(f"\n{rubric.name[:1].upper()}{rubric.name[1:]}: {headline}", "bold cyan")
     expected = summary["cases"] * summary["repeats"]
     for line in [
@@ -99,7 +100,7 @@ def _show_score(results: Results, each: RubricResults, summary: dict[str, Any]) 
 def _show_slices(each: RubricResults, tag: str, slices: dict[str, Any]) -> None:
     say()
     rows = [
-        [value, f"{figures['answers']:,}", *advice.slice_text(each.rubric, figures)]
+        [value, advice.slice_size(figures), *advice.slice_text(each.rubric, figures)]
         for value, figures in slices.items()
     ]
     say_table([tag, "Answers", "Score", ""], rows)

@@ -8,9 +8,12 @@ from typing import Any
 from filelock import FileLock
 from platformdirs import user_cache_path
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import RoundTripConstructor
+from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.scalarstring import LiteralScalarString
 
-from jurybox.errors import EditConflict
+from jurybox.errors import EditConflict, JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
 from jurybox.files.writing import write_text
 from jurybox.spec.loading import parse_spec
@@ -21,8 +24,31 @@ Settings = dict[str, Any]
 _BLANK: tuple[object, ...] = (None, "", [], {})
 
 
-def edit_spec(path: Path, change: Callable[[Settings], object], seen: str | None = None) -> Spec:
-    """`change` alters the settings as they are written. `seen` is the `text_version` that the editor was shown."""
+class Unquoted(str):
+    """A number, a date or a truth value, as it was written. Parsing would turn the label `+1` into `1`."""
+
+    tag: str
+
+
+class _Constructor(RoundTripConstructor):
+    def as_written(self, node: ScalarNode) -> Unquoted:
+        text = Unquoted(node.value)
+        text.tag = str(node.tag)
+        return text
+
+
+class _Representer(RoundTripRepresenter):
+    def as_written(self, text: Unquoted) -> ScalarNode:
+        return self.represent_scalar(text.tag, str(text))
+
+
+_Representer.add_representer(Unquoted, _Representer.as_written)
+for _kind in ("int", "float", "timestamp", "bool"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_kind}", _Constructor.as_written)
+
+
+def edit_spec(path: Path, change: Callable[[Settings], object]) -> Spec:
+    """`change` alters the settings as they are written."""
 
     def edited(text: str) -> str:
         parse_spec(text, path)
@@ -30,7 +56,7 @@ def edit_spec(path: Path, change: Callable[[Settings], object], seen: str | None
         change(settings)
         return dump_settings(settings)
 
-    return replace_spec(path, edited, seen)
+    return replace_spec(path, edited)
 
 
 def load_settings(text: str) -> Any:
@@ -45,13 +71,14 @@ def dump_settings(settings: Any) -> str:
 
 def _yaml() -> YAML:
     yaml = YAML()
+    yaml.Constructor, yaml.Representer = _Constructor, _Representer
     yaml.preserve_quotes, yaml.width = True, 1_000
     yaml.indent(mapping=2, sequence=4, offset=2)
     return yaml
 
 
 def replace_spec(path: Path, edited: Callable[[str], str], seen: str | None = None) -> Spec:
-    """Nothing is written unless the new text is a valid spec."""
+    """Nothing is written unless the new text is valid. `seen` is the `text_version` that the editor was shown."""
     with FileLock(user_cache_path("jurybox", ensure_exists=True) / "editing.lock"):
         text = read_text(path, MEGABYTE)
         check_unchanged(path.name, seen, text_version(text))
@@ -79,8 +106,10 @@ def long_text(text: str) -> str:
 def assign(settings: Settings, values: Mapping[str, Any], current: Mapping[str, Any]) -> None:
     """Write only the values that differ from the `current` ones, so that the rest keep their form. Blank removes."""
     for name, value in values.items():
-        if value == current.get(name) or (value in _BLANK and current.get(name) in _BLANK):
+        old = current[name].strip() if isinstance(current.get(name), str) else current.get(name)
+        if value == old or (value in _BLANK and old in _BLANK):
             continue
+        _check_not_shared(settings, merged=value in _BLANK)
         if value in _BLANK:
             settings.pop(name, None)
         else:
@@ -100,6 +129,7 @@ def rubric_settings(settings: Settings, position: int) -> Settings:
     if isinstance(rubrics[position], str):
         rubrics[position] = {"name": rubrics[position].strip().lower()}
     found: Settings = rubrics[position]
+    _check_not_shared(found)
     return found
 
 
@@ -116,4 +146,11 @@ def judge_settings(settings: Settings, spec: Spec, name: str) -> Settings:
     if isinstance(judges[key], str):
         judges[key] = {"model": judges[key]}
     found: Settings = judges[key]
+    _check_not_shared(found)
     return found
+
+
+def _check_not_shared(settings: Any, merged: bool = False) -> None:
+    """An edit to an anchored mapping would change every place that refers to it."""
+    if getattr(getattr(settings, "anchor", None), "value", None) or (merged and getattr(settings, "merge", None)):
+        raise JuryboxError("These settings are shared with others through a YAML anchor. Edit them in the spec's text.")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from platformdirs import user_config_path
 
 from jurybox.errors import JuryboxError
 from jurybox.files.writing import replacing
+from jurybox.spec.editing import Unquoted
 from jurybox.spec.targets import SECRET_NAME
-from jurybox.spec.templates import VARIABLE
+from jurybox.spec.templates import VARIABLE, variables
 from jurybox.text import digest
 
 HIDDEN = "(hidden)"
@@ -20,7 +22,7 @@ Place = tuple[str, ...]
 _SCHEME = re.compile(r"(bearer|basic|token) +", re.IGNORECASE)
 _HOLDERS = {"headers", "settings", "body", "form"}
 # A body has fields such as `max_tokens` and `keywords`, which are no secrets.
-_SECRET_FIELD = re.compile(r"(.*[_-])?(api_?)?(key|password|secret|token)", re.IGNORECASE)
+_SECRET_FIELD = re.compile(r"(.*[_-])?key|.*(api.?key|authorization|password|secret|token)", re.IGNORECASE)
 
 
 class SavedKeys:
@@ -71,35 +73,35 @@ def take_out_keys(settings: Any, before: Mapping[Place, str]) -> dict[str, str]:
         if value == HIDDEN:
             holder[name] = before[place]
         elif value != before.get(place, "").strip():
-            scheme, variable = _SCHEME.match(value), _variable_for(place)
+            scheme, variable = _SCHEME.match(value), _variable_for(place, variables(settings))
             taken[variable] = value[scheme.end() :] if scheme else value
             check_key(variable, taken[variable])
             holder[name] = f"{scheme[0] if scheme else ''}${{{variable}}}"
     return taken
 
 
-def _variable_for(place: Place) -> str:
-    """A name such as JUDGES_MINI_API_KEY. A hash keeps apart the places whose names would read alike."""
-    words = [part for part in place if part != "headers"]
-    name = re.sub("[^A-Z0-9]+", "_", "_".join(words).upper())
-    plain = all(re.fullmatch("[a-z0-9]+", word) for word in words[:-1]) and words[-1].isascii()
-    return name if plain else f"{name}_{digest(place)[:4].upper()}"
+def _variable_for(place: Place, in_use: set[str]) -> str:
+    """A name such as JUDGES_MINI_API_KEY, which no other setting has."""
+    name = re.sub("[^A-Z0-9]+", "_", "_".join(part for part in place if part != "headers").upper())
+    return next(each for number in count(1) if (each := f"{name}_{number}" if number > 1 else name) not in in_use)
 
 
 def _typed(settings: Any, above: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
-    for name, value in settings.items() if isinstance(settings, dict) else ():
+    for name, value in (
+        settings.items() if isinstance(settings, dict) else enumerate(settings) if isinstance(settings, list) else ()
+    ):
         place = (*above, str(name))
-        if isinstance(value, dict):
+        if isinstance(value, dict | list):
             yield from _typed(value, place)
         elif _is_secret(place, value) and not re.search(r"^\s*$|\$\{|\{\{", str(value)):
             yield place, settings, name
 
 
 def _is_secret(place: Place, value: Any) -> bool:
-    if not isinstance(value, str | int):
+    if not isinstance(value, str):
         return False
     if place[0] != "target" or _HOLDERS.isdisjoint(place[:-1]):
         return place[-1] == "api_key" and place != ("judges", "api_key")
     if place[-2] == "headers":
         return bool(SECRET_NAME.search(place[-1]))
-    return isinstance(value, str) and bool(_SECRET_FIELD.fullmatch(place[-1]))
+    return not isinstance(value, Unquoted) and bool(_SECRET_FIELD.fullmatch(place[-1]))

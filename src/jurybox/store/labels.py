@@ -112,7 +112,8 @@ class Labels:
                 return len(own) + len(labels)
         if own and all(getattr(own[-1], name) == getattr(new, name) for name in ("value", "note", "marked", "origin")):
             return len(own)
-        raise EditConflict("Your label on this answer was changed elsewhere, perhaps in another tab.", str(len(own)))
+        now = f"“{own[-1].value}”" if own and own[-1].value is not None else "none"
+        raise EditConflict(f"Your label was changed elsewhere, perhaps in another tab, to {now}.", str(len(own)))
 
     def changes(self) -> list[int]:
         """Counts that rise whenever `load` would give something else."""
@@ -132,6 +133,14 @@ class Labels:
         who = {**self._project, "reviewer": fold(reviewer), "rubric": rubric}
         if rows := [{**who, "case_version": case_version, "answer": answer} for case_version, answer in subjects]:
             with self._database.writing() as connection:
+                connection.execute(insert_new(connection, tables.sightings), rows)
+
+    def share_sightings(self, reviewer: str, other_name: str) -> None:
+        """For a reviewer who takes another name."""
+        query = select(*tables.sightings.c["project_id", "rubric", "case_version", "answer"])
+        with self._database.writing() as connection:
+            found = connection.execute(query.filter_by(**self._project, reviewer=fold(reviewer))).mappings()
+            if rows := [{**row, "reviewer": fold(other_name)} for row in found]:
                 connection.execute(insert_new(connection, tables.sightings), rows)
 
     def grow_sample(self, size: int) -> None:

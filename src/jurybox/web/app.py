@@ -17,12 +17,12 @@ from starlette.exceptions import HTTPException
 
 from jurybox import report
 from jurybox.errors import EditConflict, JuryboxError, NotFound
+from jurybox.jobs.supervisor import Supervisor
 from jurybox.web import api, routes
 from jurybox.web.guards import Guards
 from jurybox.web.messages import reworded
 from jurybox.web.pages import render
 from jurybox.web.visits import project_url, workspace_of
-from jurybox.workflow.jobs.supervisor import Supervisor
 from jurybox.workflow.workspace import Workspace
 
 _SECONDS_TO_END = 5

@@ -1,7 +1,7 @@
 """Read what a form sent."""
 
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Mapping
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from starlette.datastructures import FormData, UploadFile
@@ -33,6 +33,10 @@ class Fields:
 
     def texts(self, *names: str) -> dict[str, str]:
         return {name: self[name] for name in names}
+
+    def edited(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Without those whose field the user left alone, and which somebody else may have changed meanwhile."""
+        return {name: value for name, value in values.items() if name not in self.all("untouched")}
 
     def lines(self, name: str) -> list[str]:
         return [line.strip() for line in self[name].splitlines() if line.strip()]

@@ -13,6 +13,8 @@ from jurybox.knowledge.terms import matching_spans
 
 # Escapes and entities stay tokens of their own, so that each text token can be found in the source.
 _PARSER = MarkdownIt("js-default", {"breaks": True}).disable("text_join")
+_WORDS = ("text", "text_special", "code_inline", "code_block", "fence")
+_LONGEST_PREVIEW = 1_000
 _LINK = {"target": "_blank", "rel": "noopener noreferrer nofollow"}
 
 
@@ -20,7 +22,7 @@ def markdown(text: str, claims: Sequence[Claim] = ()) -> Markup:
     """The words of claim N are wrapped in elements with `data-claim="N"`."""
     tokens, wrapper = _PARSER.parse(text), _Claims(text, claims)
     for token in _walk(tokens):
-        if token.type in ("text", "text_special", "image", "code_inline", "code_block", "fence"):
+        if token.type in (*_WORDS, "image"):
             token.content = _content(token, wrapper)
             token.type, token.children = "html_inline", None
         elif token.type == "link_open":
@@ -32,6 +34,13 @@ def markdown(text: str, claims: Sequence[Claim] = ()) -> Markup:
         elif token.type == "table_open":
             token.attrs["tabindex"] = "0"
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def plain(text: str) -> str:
+    """Its words, for a line in a table."""
+    tokens = _walk(_PARSER.parse(text[:_LONGEST_PREVIEW]))
+    pieces = (each.content if each.type in _WORDS else " " * (each.block or "break" in each.type) for each in tokens)
+    return " ".join("".join(pieces).split()) or text
 
 
 def with_matches(text: str, other: str) -> Markup:

@@ -18,6 +18,7 @@ _REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"Read the (.*?) with `jurybox personas`.*", r"Read and approve the \1 on the Personas page."),
     (r"To vary it: jurybox generate personas", "To vary it, add some on the Personas page."),
     (r"(?: with)?: jurybox (?:generate )?(case|persona)s\b.*", lambda found: f" on the {found[1].title()}s page."),
+    (r"To label more: jurybox sample .*", "Label more on the Review page."),
     (r"(?: use| with)?: jurybox sample .*", " use the Review page."),
     (r"Write a sheet with `jurybox sample.*", "Label some on the Review page."),
     (r"A new sample sheet asks", "The Review page asks"),
@@ -26,6 +27,9 @@ _REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"Add a `target` to the spec, or an `output` column\.", "Connect your application, or upload its answers."),
     (r"Add `knowledge` to the spec, a `reference`.*", "Add documents, or give the cases reference answers."),
     (r"Add `about` or `knowledge` to the spec\.", "Describe it on the Application page, or add documents."),
+    (r"Check the key\. With a `base_url`, give it as \S+ \S+`\.", "Check its API key."),
+    (r"Check `model` and `base_url`", "Check the model's name and the server's address"),
+    (r"Check `(base_)?url`", "Check the address"),
     (r"give another --seed", "give another seed"),
     (r"Name a data set: --dataset", "Name a data set:"),
 ]

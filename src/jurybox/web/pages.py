@@ -15,7 +15,7 @@ from jurybox.report.run import state_of
 from jurybox.spec.rubrics import CANNOT_JUDGE
 from jurybox.text import shorten
 from jurybox.web import guards
-from jurybox.web.markup import markdown, with_matches
+from jurybox.web.markup import markdown, plain, with_matches
 from jurybox.web.messages import message_html
 from jurybox.workflow import advice, wording
 from jurybox.workflow.correction import ENOUGH_LABELS
@@ -55,6 +55,7 @@ def _environment() -> Environment:
     environment = new_environment(ChoiceLoader([PackageLoader("jurybox.web"), shared]))
     environment.filters |= {
         "markdown": markdown,
+        "plain": plain,
         "matching": with_matches,
         "message": message_html,
         "short": shorten,

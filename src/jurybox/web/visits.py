@@ -10,13 +10,13 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from jurybox.errors import JuryboxError
+from jurybox.jobs.supervisor import Supervisor
 from jurybox.store.jobs import Job
 from jurybox.store.runs import Run
 from jurybox.text import fold, storable
 from jurybox.web.messages import reworded
 from jurybox.web.pages import render
 from jurybox.workflow.desk import Desk
-from jurybox.workflow.jobs.supervisor import Supervisor
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import Results, current_results
 from jurybox.workflow.steps import Step, setup_steps
@@ -62,6 +62,10 @@ class ProjectVisit:
     def reviewer(self) -> str:
         return reviewer_name(unquote(self.request.cookies.get(REVIEWER_COOKIE, "")) or getpass.getuser())
 
+    @property
+    def is_named(self) -> bool:
+        return REVIEWER_COOKIE in self.request.cookies
+
     @cached_property
     def steps(self) -> list[Step]:
         return setup_steps(self.project)
@@ -74,6 +78,11 @@ class ProjectVisit:
     @cached_property
     def results(self) -> Results:
         return current_results(self.project, self.run)
+
+    def despite_the_spec(self) -> "ProjectVisit":
+        """A job can be followed and stopped while the spec is being edited, and is not valid."""
+        self.project = self.workspace.last_valid(self.slug)
+        return self
 
     def desk(self, rubric: str | None, reviewer: str | None = None) -> Desk:
         spec = self.run.pins.spec

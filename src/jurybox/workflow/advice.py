@@ -49,11 +49,25 @@ def estimate_lines(rubric: Rubric, figures: Figures, cases: int) -> list[str]:
             f"Outside the random sample, {count(sample['picked'], 'answer')} had a label. "
             "Those decide their own rows, and no score."
         )
+    if sample["disputed"]:
+        lines.append(_dispute(sample))
+    if sample["unheeded"]:
+        lines.append(
+            f"Not in the score: {count(sample['unheeded'], 'later label')}, given after seeing the verdicts or out of "
+            "order. The blind labels on those answers stand."
+        )
     if sample["assisted"]:
         lines.append(
             f"Reviewers could see the verdicts for {count(sample['assisted'], 'label')}, which may flatter the judges."
         )
     return lines
+
+
+def _dispute(sample: Figures) -> str:
+    return (
+        f"Reviewers disagree on {sample['disputed']:,} of the {count(sample['shared'], 'answer')} that they shared. "
+        "The score follows their majority, and a tie counts half."
+    )
 
 
 def who_labelled(figures: Figures) -> str:
@@ -64,8 +78,9 @@ def who_labelled(figures: Figures) -> str:
         return f"{few or 'Nobody has labelled a random sample'}, so this is the judges' opinion alone."
     who = _listed([f"{name} ({number:,})" for name, number in sample["reviewers"].items()])
     seen = f" {count(sample['assisted'], 'label')} came after seeing the verdicts." if sample["assisted"] else ""
+    dispute = f" {_dispute(sample)}" if sample["disputed"] else ""
     doubt = " Do not rely on it: rows that were declared random do not look it." if sample["looks_chosen"] else ""
-    return f"{count(sample['measured'], 'random answer')} labelled, by {who}.{seen}{doubt}"
+    return f"{count(sample['measured'], 'random answer')} labelled, by {who}.{seen}{dispute}{doubt}"
 
 
 def _margin(rubric: Rubric, estimate: Figures, cases: int) -> list[str]:
@@ -139,6 +154,12 @@ def measure_text(judge: Figures, name: str) -> str:
         return "–"
     low, high = judge["intervals"][name]
     return f"{judge[name]:.2f} ({low:.2f} to {high:.2f})"
+
+
+def slice_size(figures: Figures) -> str:
+    """An uncorrected score is over the answers with a verdict."""
+    is_whole = figures["corrected"] or figures["scored"] == figures["answers"]
+    return f"{figures['answers']:,}" if is_whole else f"{figures['scored']:,} of {figures['answers']:,}"
 
 
 def slice_text(rubric: Rubric, figures: Figures) -> tuple[str, str]:

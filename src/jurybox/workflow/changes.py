@@ -23,7 +23,7 @@ class Change:
 
 
 @remembered
-def judged_change(before: Tally, after: Tally, voters: tuple[str, ...]) -> Change | None:
+def judged_change(after: Tally, before: Tally, voters: tuple[str, ...]) -> Change | None:
     """None if these judges, as they are now, have no verdict on a case in both runs."""
     shared = [name for name in voters if after.versions[name] in before.outline.verdicts]
     earlier = Tally(before.outline, after.rubric, after.versions)
@@ -44,7 +44,7 @@ def judged_change(before: Tally, after: Tally, voters: tuple[str, ...]) -> Chang
 
 
 @remembered
-def changed_cases(before: Outline, after: Outline) -> dict[str, int]:
+def changed_cases(after: Outline, before: Outline) -> dict[str, int]:
     """Main cases that one run has and the other lacks. An edited case is both."""
     old, new = (
         {(outline.entries[at].key, outline.entries[at].case_version) for at in outline.ranked}

@@ -1,8 +1,10 @@
 """One reviewer's work on one run and rubric: what waits for them, what they may see, and their labels."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 
 from jurybox.errors import EditConflict, JuryboxError, NotFound
 from jurybox.judges.claims import Evidence
@@ -87,7 +89,8 @@ class Desk:
         self.project.labels.add_sightings(self.reviewer, self.rubric.name, subjects - self._sighted)
 
     def grow_sample(self, more: int) -> None:
-        self.project.labels.grow_sample(min(max(self.size, len(self.sample)) + more, len(self.outline.ranked)))
+        labelled = len(list(takewhile(lambda at: self.review(at).sampled, self.outline.ranked)))
+        self.project.labels.grow_sample(min(max(self.size, labelled) + more, len(self.outline.ranked)))
 
     def decide(self, position: int, origin: Origin, decision: Decision, seen: str | None = None) -> str:
         """Store it, unless the `version` is no longer the one `seen`. Returns the new version, after the commit."""
@@ -97,7 +100,7 @@ class Desk:
         if origin == "sample" and position not in self.sample:
             raise JuryboxError(f"Case {entry.key} is not in the random sample, so it can only have a picked label.")
         question, _, given = (seen or "").partition("-")
-        if seen is not None and (self._version(entry, 0) != f"{question}-0" or not given.isdecimal()):
+        if seen is not None and (self._version(entry, 0) != f"{question}-0" or not re.fullmatch(r"\d{1,9}", given)):
             raise JuryboxError("The answer or its rubric has changed since it was shown. Reload, and label it again.")
         labels = (
             self._taken_back(position, origin) if decision.value is None else [self._label(position, origin, decision)]
@@ -105,7 +108,7 @@ class Desk:
         if not labels:
             return self.version(position)
         if origin == "sample" and not self._record.sample_size:
-            self.project.labels.grow_sample(self.size)
+            self.project.labels.grow_sample(USUAL_SIZE)
         try:
             return self._version(entry, self.project.labels.add_after(labels, None if seen is None else int(given)))
         except EditConflict as conflict:
@@ -119,7 +122,7 @@ class Desk:
         return f"{digest(entry.subject, self.rubric.version)[:12]}-{given}"
 
     def _label(self, position: int, origin: Origin, decision: Decision) -> Label:
-        value = read_outcome(self.rubric, decision.value or "")
+        value = read_outcome(self.rubric, storable(decision.value or ""))
         if len(decision.note) > MAX_NOTE:
             raise JuryboxError(f"A note holds at most {MAX_NOTE:,} characters.")
         blind = origin == "sample" and not decision.assisted and self.entry(position).subject not in self._sighted
@@ -134,7 +137,8 @@ class Desk:
         if not self.review(position).sampled:
             return True
         earlier = self.sample[: self.sample.index(position)]
-        return sum(self.own(at, "sample") is not None for at in earlier) >= int(UNBROKEN_ENOUGH * len(earlier) + 0.5)
+        skipped = sum(self.own(at, "sample") is None for at in earlier)
+        return skipped <= 1 + (1 - UNBROKEN_ENOUGH) * len(earlier)
 
     def _spans(self, position: int, numbers: list[int], value: Outcome) -> list[list[int]]:
         if not numbers:

@@ -84,6 +84,7 @@ def sample_figures(labelled: Labelled) -> Figures:
     sample, entries = labelled.sample, labelled.tally.outline.entries
     main = {at: review for at, review in labelled.reviews.items() if entries[at].set_name == MAIN_SET}
     counted = [label for position in sample.measured for label in main[position].sampled]
+    opinions = [outcomes_of(main[position].sampled) for position in sample.measured]
     return {
         "measured": len(sample.measured),
         "held_back": len(sample.held_back),
@@ -92,6 +93,9 @@ def sample_figures(labelled: Labelled) -> Figures:
         "picked": sum(bool(review.labels) and not review.sampled for review in main.values()),
         "outdated": sum(not review.labels for review in main.values()),
         "assisted": sum(not label.blind for label in counted),
+        "unheeded": sum(len(main[position].unheeded) for position in sample.measured),
+        "shared": sum(len(each) > 1 for each in opinions),
+        "disputed": sum(len(set(map(labelled.tally.rubric.passes, each))) > 1 for each in opinions),
         "looks_chosen": labelled.looks_chosen,
         "reviewers": dict(Counter(label.reviewer for label in counted).most_common()),
     }
@@ -133,13 +137,13 @@ def _baseline(results: RubricResults, margin: float) -> Figures | None:
     if results.baseline is None:
         return None
     run = results.baseline.tally.outline.run
-    change = judged_change(results.baseline.tally, results.tally, tuple(results.voters))
+    change = judged_change(results.tally, results.baseline.tally, tuple(results.voters))
     return {
         "run": str(run.number),
         "started": run.created_at.isoformat(timespec="seconds"),
         "estimate": estimate_figures(results.baseline.corrected, margin),
         "sample": sample_figures(results.baseline),
-        **changed_cases(results.baseline.tally.outline, results.tally.outline),
+        **changed_cases(results.tally.outline, results.baseline.tally.outline),
         "change": change and {**change.interval._asdict(), "paired": change.paired, "unpaired": change.unpaired},
     }
 

@@ -4,6 +4,7 @@ import getpass
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -133,7 +134,7 @@ def _labels_in(
     if declared == "random" and file.disputed:
         raise JuryboxError(f"{file.name} lists disagreements, which are no random set. Leave out --random.")
     reviewer = _reviewer(file, reviewer)
-    labels, random_sets, counts = [], [], Counter[str]()
+    labels, random_sets, counts, sighted = [], [], Counter[str](), cache(project.labels.sighted)
     for batch in batches:
         rubric, entries = batch.rubric, batch.results.outline.entries
         filled = [each for each in batch.given if each.value is not None and entries[each.position].answer]
@@ -144,6 +145,9 @@ def _labels_in(
         for each in filled:
             origin: Origin = "sample" if each.position in origins.sampled else "picked"
             blind = not (file.assisted or file.has_verdicts or declared == "picked")
+            blind = blind and entries[each.position].subject not in sighted(
+                each.line.reviewer or reviewer, rubric.rubric.name
+            )
             label = new_label(
                 rubric.tally, each.position, each.line.reviewer or reviewer, each.value, origin, blind, each.line.note
             )

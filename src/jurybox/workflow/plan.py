@@ -1,5 +1,6 @@
 """Work out what a run has to do. All that can be wrong with the input shows here, before any call."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,8 @@ class Plan:
     sets: dict[str, list[Case]]
     """A new run's cases."""
     spent: float = 0
+    warnings: Sequence[str] = ()
+    """For whoever is about to start it."""
 
 
 def open_seats(slot: Slot, seats: list[Seat]) -> list[Seat]:
@@ -82,14 +85,25 @@ def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], p
         notes.append(
             "The documents have changed since this run began. It keeps its own, and a new run will use today's."
         )
-    versions = _versions(seats)
+    versions, warnings = _versions(seats), _rewordings(project, run)
     if gone := [name for name in old.judges if name not in versions]:
         notes.append(f"This run had verdicts on {', '.join(gone)}. To see them again, put that rubric back and resume.")
     _check_sources(project, documents, slots, source if answered < len(slots) else None)
     # A cap given as a flag lasts until the spec's own changes.
     cap = old.max_cost if project.spec.max_cost == old.spec.max_cost else project.spec.max_cost
     pins = Pins(project.spec, target, old.repeats, documents, versions, cap)
-    return Plan(pins, slots, notes, {}, project.outlines.spending(run).toward_cap)
+    return Plan(pins, slots, notes, {}, project.outlines.spending(run).toward_cap, warnings)
+
+
+def _rewordings(project: Project, run: Run) -> list[str]:
+    then = {each.name: each.version for each in run.pins.spec.rubrics}
+    labelled = {(each.rubric, each.rubric_version) for each in project.labels.load().labels}
+    return [
+        f"The criteria of {each.name} have changed since run {run.number}. Resuming judges every answer again, and "
+        "the run's labels and corrected score for it stop counting. To keep them, start a new run instead."
+        for each in project.spec.rubrics
+        if then.get(each.name, each.version) != each.version and (each.name, then[each.name]) in labelled
+    ]
 
 
 def _documents(project: Project, progress: Progress) -> tuple[list[int], list[str]]:

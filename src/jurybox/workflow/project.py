@@ -1,5 +1,6 @@
 """A project: its spec, its folder and its part of the store."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from copy import copy
@@ -56,7 +57,7 @@ class Project:
 
     def path(self, written: str) -> Path:
         """A path in the spec is relative to the spec."""
-        return self.folder / Path(written).expanduser()
+        return self.folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib's raises on a name like ~cases.csv)
 
     def check_not_input(self, file: Path) -> None:
         inputs = filter(None, [self.spec.cases, *self.spec.sets.values(), *self.spec.knowledge])

@@ -34,11 +34,18 @@ class Review:
 
     @cached_property
     def sampled(self) -> list[Label]:
-        """Each reviewer's last blind sample label, or else their last assisted one."""
+        """Each reviewer's last blind sample label. Only if nobody has given one, their last assisted one."""
         given = [each for each in self.labels if each.origin == "sample"]
         # A second opinion on chosen rows must not count, even if it happened to be read first.
         given = [each for each in given if each.in_order] or given
-        return _last_by_reviewer(sorted(given, key=lambda each: each.blind))
+        return _last_by_reviewer([each for each in given if each.blind] or given)
+
+    @property
+    def unheeded(self) -> list[Label]:
+        """Sample labels that differ from what measures, having come after the verdicts were seen, or out of order."""
+        last = _last_by_reviewer(each for each in self.labels if each.origin == "sample")
+        measuring = {each.value for each in self.sampled}
+        return [each for each in last if each not in self.sampled and measuring != {each.value}]
 
     @cached_property
     def decision(self) -> Vote | None:
@@ -61,9 +68,6 @@ class Review:
     @property
     def outcome(self) -> Outcome | None:
         return self.decision.outcome if self.decision else CANNOT_JUDGE if self.labels else None
-
-    def by(self, reviewer: str) -> Label | None:
-        return next((each for each in self.latest if fold(each.reviewer) == fold(reviewer)), None)
 
     def all_by(self, reviewer: str) -> list[Label]:
         return [each for each in self.labels if fold(each.reviewer) == fold(reviewer)]
@@ -119,8 +123,13 @@ def _standing(labels: Sequence[Label]) -> list[Label]:
     """Without those that their reviewer has taken back."""
     kept: list[Label] = []
     for label in labels:
+        last = next((at for at in reversed(range(len(kept))) if kept[at].kind == label.kind), None)
         if label.value is None:
             kept = [each for each in kept if each.kind != label.kind]
+        elif last is not None and label.origin == "sample" and kept[last].value == label.value:
+            # Only the note is new. It keeps its place, so that it undoes no override.
+            old = kept[last]
+            kept[last] = replace(label, blind=old.blind or label.blind, in_order=old.in_order or label.in_order)
         else:
             kept.append(label)
     return kept

@@ -15,6 +15,7 @@ from jurybox.calls.waiting import wait_for
 from jurybox.errors import JuryboxError
 from jurybox.judges.chat import ChatJudge
 from jurybox.knowledge.index import Index
+from jurybox.models.providers import find_key
 from jurybox.progress import Progress
 from jurybox.spec.loading import SPEC_FILE
 from jurybox.store.runs import Run
@@ -68,7 +69,7 @@ def predict(project: Project, options: Options, progress: Progress) -> dict[str,
     async def work() -> dict[str, Any]:
         async with _prepared(project, options, progress, dry=True) as ready:
             predicted = await forecast(ready.plan.slots, ready.target, ready.seats, ready.index, project.rows)
-            notes, cap = ready.plan.notes, ready.plan.pins.max_cost
+            notes, cap = [*ready.plan.warnings, *_missing_keys(ready), *ready.plan.notes], ready.plan.pins.max_cost
             if cap is not None and ready.plan.spent + (predicted["usage"]["cost"] or 0) > cap:
                 notes = [*notes, f"The cap of ${cap:g} would stop this run before its end."]
             return {**predicted, "notes": notes}
@@ -112,6 +113,17 @@ async def _prepared(project: Project, options: Options, progress: Progress, dry:
         yield _Ready(resumed, plan, seats, target, index, endpoints)
 
 
+def _missing_keys(ready: _Ready) -> list[str]:
+    missing = {}
+    for seat in ready.seats:
+        try:
+            if isinstance(seat.judge, ChatJudge):
+                find_key(seat.judge.model.settings, ready.endpoints.shared.secrets)
+        except JuryboxError as error:
+            missing[seat.name] = f"Judge {seat.name} cannot be called yet. {error}"
+    return list(missing.values())
+
+
 def _open_models(seats: list[Seat], target: Target) -> None:
     models = [seat.judge.model for seat in seats if isinstance(seat.judge, ChatJudge)]
     for model in [*models, *([target.model] if isinstance(target, ChatApplication) else [])]:
@@ -129,6 +141,8 @@ async def _evaluate(project: Project, options: Options, progress: Progress) -> t
         else:
             current = project.runs.repin(ready.resumed, plan.pins)
         options.on_start(current)
+        for warning in plan.warnings:
+            progress.tell(warning)
         shared.note = cache(lambda text: project.runs.add_note(current, shared.secrets.hide(text, in_answer=True)))
         for note in plan.notes:
             shared.note(note)

@@ -1,6 +1,7 @@
 """Single calls that show whether a target, a judge or a prompt works. Nothing is stored."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -50,6 +51,13 @@ def try_target(project: Project, question: str) -> dict[str, Any]:
                 error = None if fold(answer.output) else "The answer is empty, which a run counts as a failure."
             except (CallError, Stopped) as failure:
                 error, raw = _said(failure, endpoints), getattr(failure, "raw", None)
+                # The raw reply is shown apart.
+                error = (
+                    re.sub(r"(?s)(^HTTP \d+):.*| It is: .*", lambda found: f"{found[1]}." if found[1] else "", error)
+                    if raw
+                    else error
+                )
+                error += " Check the address." if error.startswith(("HTTP 404", "HTTP 405")) else ""
 
             def shown(text: str | None) -> str | None:
                 return text and storable(endpoints.shared.secrets.hide(text))[:_LONGEST_SHOWN]

@@ -24,7 +24,7 @@ from jurybox.text import storable
 from jurybox.workflow.drafting.sheets import import_drafts
 from jurybox.workflow.knowledge import KINDS, find_files, pin_documents
 from jurybox.workflow.project import Project
-from jurybox.workflow.revising.edits import revise, set_plain
+from jurybox.workflow.revising.edits import name_cases_file, revise
 
 _USUAL_FOLDER = "documents/"
 _LONGEST_STEM = 150
@@ -57,15 +57,8 @@ def read_documents(project: Project) -> tuple[list[ReadDocument], list[str]]:
 
 def add_documents(project: Project, files: Mapping[str, bytes]) -> int:
     """All of them, or none. Returns how many took the place of a different file with the same name."""
-    for name, data in files.items():
-        if Path(name).suffix.lower() not in SUFFIXES:
-            raise JuryboxError(f"{name} cannot be read, so nothing was added. Save it as {KINDS}.")
-        if is_own_report(data):
-            raise JuryboxError(f"{name} is a report of Jurybox's, whose answers would then support themselves.")
-        with _READING:
-            document = read_document(data, name)
-        if not document.blocks:
-            raise JuryboxError(f"{name} {document.problem or 'holds no text.'} Nothing was added.")
+    if problems := list(filter(None, (_problem_with(name, data) for name, data in files.items()))):
+        raise JuryboxError("\n".join([*problems, "Nothing was added."]))
     own = (each for each in project.spec.knowledge if project.path(each).is_dir() and _is_own(project, each))
     entry = next(own, _USUAL_FOLDER)
     replaced = sum(_store(project, project.path(entry) / name, data) for name, data in files.items())
@@ -102,8 +95,13 @@ def add_drafts(project: Project, kind: Kind, name: str, data: bytes, author: str
         if kind == "persona" or not has_answers(file):
             return import_drafts(project, kind, file, author, approve)
         cases = read_cases(file)
+    if project.spec.target and any(each["output"] for case in cases for each in case.recorded):
+        raise JuryboxError(
+            f"{name} has answers, which runs would ignore, since they ask your application. If they are the right "
+            "answers, name the column `reference`. To have them judged, first disconnect the application."
+        )
     _store(project, project.folder / name, data)
-    set_plain(project, {"cases": name})
+    name_cases_file(project, name)
     return {"file": name, "cases": len(cases)}
 
 
@@ -126,6 +124,19 @@ def has_answers(file: Path) -> bool:
         return not case_columns(read_case_table(file)).keys().isdisjoint({"output", "context", "repeat"})
     except JuryboxError:  # It may be a sheet of edits, with no inputs. If it is not, that reader says what is wrong.
         return False
+
+
+def _problem_with(name: str, data: bytes) -> str | None:
+    if Path(name).suffix.lower() not in SUFFIXES:
+        return f"{name} cannot be read. Save it as {KINDS}."
+    if is_own_report(data):
+        return f"{name} is a report of Jurybox's, whose answers would then support themselves."
+    try:
+        with _READING:
+            document = read_document(data, name)
+    except JuryboxError as error:
+        return str(error)
+    return None if document.blocks else f"{name} {document.problem}"
 
 
 def _is_own(project: Project, written: str) -> bool:

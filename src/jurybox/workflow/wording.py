@@ -69,7 +69,7 @@ def headlines(rubric: Rubric, figures: Figures) -> list[str]:
     if not baseline:
         return [jury, *own]
     when, then = f"run {baseline['run']} ({baseline['started'][:10]})", corrected_text(rubric, baseline["estimate"])
-    return [f"In {when}, your reviewers {then}. {_change_text(rubric, baseline)}{_cases_text(baseline)}", jury, *own]
+    return [f"In {when}, your reviewers {then}.", _change_text(rubric, baseline) + _cases_text(baseline), jury, *own]
 
 
 def _cases_text(baseline: Figures) -> str:

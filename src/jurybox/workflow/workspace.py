@@ -56,6 +56,14 @@ class Workspace:
                 self._open[file] = database, project
         return project.with_spec(spec)
 
+    def last_valid(self, slug: str) -> Project:
+        try:
+            return self.open(slug)
+        except JuryboxError:
+            if self.spec_file(slug) not in self._open:
+                raise
+            return self._open[self.spec_file(slug)][1]
+
     def projects(self) -> dict[str, Project | JuryboxError]:
         """Each project, or why it cannot be opened."""
         found: dict[str, Project | JuryboxError] = {}

@@ -72,10 +72,10 @@ def list_rows(
 
 @router.get("/jobs/{id}")
 def get_job(visit: Visit, id: int) -> shapes.Job:
-    return _job(visit.project.jobs.get(id))
+    return _job(visit.despite_the_spec().project.jobs.get(id))
 
 
 @router.post("/jobs/{id}/stop")
 def stop_job(visit: Visit, id: int) -> shapes.Job:
     """What has arrived is kept."""
-    return _job(visit.supervisor.stop(visit.project, id))
+    return _job(visit.supervisor.stop(visit.despite_the_spec().project, id))

@@ -16,11 +16,12 @@ from jurybox.web.routes import (
     rubrics,
     runs,
     settings,
+    tuning,
 )
 
 router = APIRouter()
 router.include_router(projects.router)
-for _module in (application, documents, rubrics, jury, generating, drafts, runs, settings, downloads):
+for _module in (application, documents, rubrics, jury, generating, drafts, runs, settings, downloads, tuning):
     router.include_router(_module.router, prefix="/p/{slug}")
 for _module in (results, answers, review):
     router.include_router(_module.router, prefix="/p/{slug}/runs/{run}")

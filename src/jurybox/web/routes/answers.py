@@ -19,6 +19,12 @@ def _desks(visit: ProjectVisit) -> dict[str, Desk]:
     return {each.name: visit.desk(each.name) for each in visit.run.pins.spec.rubrics}
 
 
+def _shows_own_label(desk: Desk, position: int, query: Query) -> bool:
+    """Then the table tells the reviewer nothing of the verdicts."""
+    review = desk.review(position)
+    return bool(review.decision) and not review.not_by(desk.reviewer) and query.view != "disagreements"
+
+
 @router.get("/answers")
 def answers(visit: Visit, query: Annotated[Query, Depends()], page: int = 1) -> Response:
     results, desks = visit.results, _desks(visit)
@@ -26,7 +32,9 @@ def answers(visit: Visit, query: Annotated[Query, Depends()], page: int = 1) -> 
     found = find_answers(results, query, veiled)
     paged = Paged(found.positions, page)
     for desk in desks.values():
-        desk.note_verdicts_shown(at for at in paged.rows if at not in desk.veiled)
+        desk.note_verdicts_shown(
+            at for at in paged.rows if at not in desk.veiled and not _shows_own_label(desk, at, query)
+        )
     return visit.page(
         "answers.html",
         query=query,

@@ -29,9 +29,12 @@ def application(visit: Visit) -> Response:
 @router.post("/application")
 def save(visit: Visit, form: Form) -> Response:
     def change(settings: Settings, spec: Spec) -> None:
-        assign(settings, form.texts("about", "audience"), dict(spec))
+        assign(settings, form.edited(form.texts("about", "audience")), dict(spec))
         if form["kind"] != "other":
-            change_target(settings, spec, form["kind"] or None, _target(form, spec))
+            kind, values = form["kind"] or None, _target(form, spec)
+            if kind == shown_target(spec)[0]:  # These two are made from more than their own field.
+                values = form.edited(values) | {name: values[name] for name in ("model", "headers") if name in values}
+            change_target(settings, spec, kind, values)
 
     revise(visit.project, change, form.seen, *_PARTS)
     if form["then"] != "try":

@@ -18,7 +18,7 @@ from jurybox.workflow import uploads
 from jurybox.workflow.drafting.approval import STATUSES, edit_notes
 from jurybox.workflow.holdings import file_sets
 from jurybox.workflow.revising import drafts as editing
-from jurybox.workflow.revising.edits import set_plain
+from jurybox.workflow.revising.edits import name_cases_file
 
 router = APIRouter()
 
@@ -101,5 +101,5 @@ def upload(visit: Visit, kind: Kind, form: Form) -> Response:
 @router.post("/cases/source")
 def change_source(visit: Visit, form: Form) -> Response:
     notes = uploads.copy_file_cases(visit.project, visit.reviewer) if form["then"] == "copy" else []
-    set_plain(visit.project, {"cases": None})
+    name_cases_file(visit.project, None)
     return done("Runs now take the approved cases on this page. The file is untouched.", notes=notes)

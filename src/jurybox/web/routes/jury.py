@@ -67,7 +67,9 @@ def save(visit: Visit, form: Form) -> Response:
     spec, name = visit.project.spec, form["judge"]
     judge, values = parts.find_judge(spec, name), dict[str, Any]()
     if not judge.builtin:
-        rubrics = form.all("rubrics")
+        added_since = (each for each in spec.rubrics if each.name not in form.all("offered"))
+        rubrics = [*form.all("rubrics"), *(each.name for each in added_since if name in spec.judges_of(each))]
+        rubrics = list(dict.fromkeys(rubrics))
         if not rubrics:
             raise JuryboxError("Choose at least one rubric for this judge.")
         values = {**model_values(form), "rubrics": None if len(rubrics) == len(spec.rubrics) else rubrics}

@@ -1,5 +1,6 @@
 """The list of projects, and each one's overview."""
 
+import getpass
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
@@ -7,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from jurybox.web.forms import Form
 from jurybox.web.pages import render
 from jurybox.web.visits import REVIEWER_COOKIE, Visit, done, project_url, reviewer_name, workspace_of
+from jurybox.workflow.project import Project
 from jurybox.workflow.summary import summarise
 
 router = APIRouter()
@@ -26,8 +28,12 @@ def create(request: Request, form: Form) -> Response:
 
 
 @router.post("/reviewer")
-def name_reviewer(form: Form) -> Response:
+def name_reviewer(request: Request, form: Form) -> Response:
     name = reviewer_name(form["name"])
+    # Whoever gives a first name has been browsing under the default one. A later change may be another person.
+    for project in workspace_of(request).projects().values() if REVIEWER_COOKIE not in request.cookies else ():
+        if isinstance(project, Project):
+            project.labels.share_sightings(getpass.getuser(), name)
     response = done(f"Your labels now go under the name {name}.")
     response.set_cookie(REVIEWER_COOKIE, quote(name), _A_YEAR, httponly=True, samesite="lax")
     return response

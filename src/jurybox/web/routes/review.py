@@ -11,6 +11,7 @@ from jurybox.judges.claims import Evidence
 from jurybox.report.run import judged_claims
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.labels import Origin
+from jurybox.store.outlines import Entry
 from jurybox.web.forms import Form
 from jurybox.web.visits import ProjectVisit, Visit, done
 from jurybox.workflow.desk import MAX_NOTE, Decision, Desk
@@ -37,7 +38,9 @@ def review(visit: Visit, rubric: str | None = None, queue: Queue = "sample") -> 
     desk, origin = visit.desk(rubric), _ORIGINS[queue]
     positions = desk.sample
     if queue == "disagreements":
-        positions = [at for at in disputed(visit.results.of(desk.rubric.name)) if at not in desk.veiled]
+        found = (at for at in disputed(visit.results.of(desk.rubric.name)) if at not in desk.veiled)
+        twins: set[object] = set()  # Identical repeats share their labels.
+        positions = [at for at in found if _is_first(desk.outline.entries[at], twins)]
     items = [
         {
             "position": at,
@@ -103,9 +106,11 @@ def item(visit: Visit, position: int, rubric: str, queue: Queue, reviewer: str) 
 
 @router.post("/review/{position}")
 def decide(visit: Visit, position: int, rubric: str, queue: Queue, sent: Sent) -> Response:
-    decision = Decision(sent.value, sent.note.strip(), sent.marked)
+    decision, origin = Decision(sent.value, sent.note.strip(), sent.marked), _ORIGINS[queue]
+    version = visit.desk(rubric, sent.reviewer).decide(position, origin, decision, sent.seen)
+    after = visit.desk(rubric, sent.reviewer)
     return JSONResponse(
-        {"version": visit.desk(rubric, sent.reviewer).decide(position, _ORIGINS[queue], decision, sent.seen)}
+        {"version": version, "unheeded": after.own(position, origin) in after.review(position).unheeded}
     )
 
 
@@ -131,3 +136,9 @@ def _choices(rubric: Rubric) -> list[tuple[str, str]]:
     if not (low.is_integer() and high.is_integer() and low >= 0 and high <= 10 and high - low > 1):
         return []
     return [(str(n), str(n) if n < 10 else "0" if low else "t") for n in range(int(low), int(high) + 1)]
+
+
+def _is_first(entry: Entry, seen: set[object]) -> bool:
+    is_first = (entry.run_case_id, entry.answer) not in seen
+    seen.add((entry.run_case_id, entry.answer))
+    return is_first

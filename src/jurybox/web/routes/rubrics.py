@@ -35,11 +35,12 @@ def add(visit: Visit, form: Form) -> Response:
 @router.post("/rubrics/save")
 def save(visit: Visit, form: Form) -> Response:
     rubric = visit.project.spec.rubric(form["rubric"])
-    values = {"criteria": form["criteria"], **({} if rubric.preset else _outcomes(form, rubric.labels))}
-    if values["criteria"] == rubric.criteria.strip():
-        del values["criteria"]
-    parts.save_rubric(visit.project, rubric.name, values, form.seen)
-    return done(f"Saved {rubric.name}.")
+    values = {**form.edited(form.texts("criteria")), **({} if rubric.preset else _outcomes(form, rubric.labels))}
+    saved = parts.save_rubric(visit.project, rubric.name, values, form.seen)
+    reworded = saved.rubric(rubric.name).version != rubric.version and visit.project.runs.numbers()
+    return done(
+        f"Saved {rubric.name}." + " Its question has changed, so new runs need new labels for it." * bool(reworded)
+    )
 
 
 @router.post("/rubrics/remove")

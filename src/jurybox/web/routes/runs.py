@@ -42,12 +42,12 @@ def start(visit: Visit, form: Form) -> Response:
 
 @router.get("/jobs/{id}")
 def job(visit: Visit, id: int) -> Response:
-    return visit.page("jobs/job.html", job=visit.project.jobs.get(id))
+    return visit.despite_the_spec().page("jobs/job.html", job=visit.project.jobs.get(id))
 
 
 @router.post("/jobs/{id}/stop")
 def stop(visit: Visit, id: int) -> Response:
-    visit.supervisor.stop(visit.project, id)
+    visit.supervisor.stop(visit.despite_the_spec().project, id)
     return JSONResponse({"job": visit.url(f"/jobs/{id}")})
 
 

@@ -6,12 +6,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from jurybox.errors import EditConflict, JuryboxError
+from jurybox.spec.editing import assign
 from jurybox.spec.loading import load_spec
 from jurybox.spec.templates import variables
 from jurybox.web.forms import Form
 from jurybox.web.pages import render
 from jurybox.web.visits import Visit, done
-from jurybox.workflow.revising.edits import replace_text, set_plain, shown_text
+from jurybox.workflow.revising.edits import replace_text, revise, shown_text
 
 router = APIRouter()
 _PLAIN = ("cases_from", "locale", "margin", "max_cost", "repeats", "review")
@@ -37,7 +38,8 @@ def save(visit: Visit, form: Form) -> Response:
         "max_cost": form.number("max_cost"),
         "repeats": form.integer("repeats"),
     }
-    set_plain(visit.project, {**form.texts("review", "locale", "cases_from"), **numbers}, form.seen)
+    values = form.edited({**form.texts("review", "locale", "cases_from"), **numbers})
+    revise(visit.project, lambda settings, spec: assign(settings, values, dict(spec)), form.seen, *_PLAIN)
     return done("Saved.")
 
 

@@ -17,7 +17,9 @@ async function send(form, button) {
   try {
     checkSize(form);
     const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
-    const reply = await request(url, { method: "POST", body: new FormData(form, button) });
+    const body = new FormData(form, button);
+    for (const field of all("input[type=text], textarea", form)) if (field.value === field.defaultValue) body.append("untouched", field.name);
+    const reply = await request(url, { method: "POST", body });
     if (reply.job) {
       const panel = document.getElementById(button?.dataset.panel ?? form.dataset.panel) ?? form.closest(".job");
       follow(panel, reply.job, reloadUnlessEdited);
@@ -76,7 +78,7 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("input", ({ target }) => {
   const form = target.form;
-  if (form?.getAttribute("method") === "post" && !("noEdits" in form.dataset)) edited.add(form);
+  if (form?.getAttribute("method") === "post" && target.type !== "file" && !("noEdits" in form.dataset)) edited.add(form);
   if (target.dataset.ticks) all(`[name=${target.dataset.ticks}]`, form).forEach((box) => (box.checked = target.checked));
   showWhatApplies();
 });

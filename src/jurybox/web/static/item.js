@@ -7,7 +7,7 @@ export class Item {
   constructor(element) {
     Object.assign(this, JSON.parse(element.dataset.item));
     [this.article, this.sources] = element.children;
-    this.title = this.article.querySelector(".asked").textContent.slice(0, 60);
+    this.title = this.article.querySelector(".asked").textContent.replace(/^(.{60}).+/su, "$1…");
     this.decided = this.decision();
     this.#claims = [...new Set(this.#pieces().map((piece) => Number(piece.dataset.claim)))];
     this.choose(this.#claims[0]);

@@ -49,7 +49,7 @@ export class Outbox {
     while (this.waiting.length) {
       const label = this.waiting[0];
       try {
-        const { version } = await request(label.url, {
+        const reply = await request(label.url, {
           method: "POST",
           headers: { "Content-Type": "application/json" },
           body: JSON.stringify(label.body),
@@ -57,10 +57,10 @@ export class Outbox {
         });
         this.#forget(label);
         for (const later of this.waiting.filter((each) => each.url === label.url)) {
-          later.body.seen = version;
+          later.body.seen = reply.version;
           this.#keep(later);
         }
-        this.onSaved(label, version);
+        this.onSaved(label, reply);
       } catch (failure) {
         this.failure = failure;
         return;

@@ -13,12 +13,13 @@ const KEYS = {
 const $ = (id) => document.getElementById(id);
 const setup = JSON.parse($("content").dataset.review);
 const { rubric, queue, reviewer, items: order } = setup;
+order.forEach((entry, at) => (entry.rank = at));
 const buttons = [...document.querySelectorAll("[data-label]")];
 const rating = $("rating")?.elements.value;
 const history = [];
 const outbox = new Outbox(setup.project, { onSaved, onChange: showSaving });
 let place = null; // The entry of `order` in view. There is none when all are done.
-let secondOpinion = order.some((each) => each.mine && each.others);
+let secondOpinion = new URLSearchParams(location.search).has("second");
 let marginTurn = 0;
 
 const address = (path, query = {}) => `${setup.base}/${path}?${new URLSearchParams({ rubric, ...query })}`;
@@ -53,7 +54,7 @@ async function go(entry) {
   $("said").textContent = "";
   $("search").reset();
   for (const pane of ["item", "sources", "found"]) $(pane).replaceChildren();
-  const query = new URLSearchParams({ rubric, queue, ...(place && { answer: place.position }) });
+  const query = new URLSearchParams({ rubric, queue, ...(secondOpinion && { second: 1 }), ...(place && { answer: place.position }) });
   window.history.replaceState(null, "", `?${query}`);
   if (!place) return $("finished").focus();
   try {
@@ -107,11 +108,12 @@ function tell(message) {
   $("said").textContent = message;
 }
 
-function onSaved(label, version) {
+function onSaved(label, { version, unheeded }) {
   const item = order.find((entry) => urlOf(entry) === label.url)?.item;
   if (item) item.version = version;
   const { value } = label.body;
   $("saved").dataset.last = value === null ? "Label taken back" : `Saved: ${value}`;
+  if (unheeded) tell(`“${value}” is saved for “${label.title}”, but is not in the score: it came after you saw the verdicts, or out of order.`);
   if (!outbox.waiting.length) showMargin();
 }
 
@@ -124,6 +126,7 @@ function showCount() {
   const done = order.filter((entry) => !isOpen(entry)).length;
   $("count").textContent = `${done} of ${order.length} labelled`;
   $("bar").value = done;
+  $("item").dataset.place = place ? `Answer ${place.rank + 1}` : "";
 }
 
 function showSaving() {
@@ -209,6 +212,7 @@ const actions = {
     history.length = 0;
     go(entry ?? place);
   },
+  gap: () => go(order.filter((each) => !each.mine && !each.others).sort((a, b) => a.rank - b.rank)[0]),
   second() {
     secondOpinion = true;
     go(order.find(isOpen));
@@ -238,8 +242,9 @@ document.addEventListener("keydown", (event) => {
   else actions[action]();
 });
 
-$("content").addEventListener("click", ({ target }) => {
+$("content").addEventListener("click", ({ target, detail }) => {
   const { label, action, claim } = target.closest("[data-label], [data-action], [data-claim]")?.dataset ?? {};
+  if (label && detail > 1) return; // A double click must not label the next answer unread.
   if (label) decide(label);
   else if (action) actions[action]();
   else if (claim) shown()?.choose(Number(claim));
@@ -265,7 +270,8 @@ $("search").addEventListener("submit", async (event) => {
 
 addEventListener("beforeunload", (event) => {
   keepNote();
-  if (outbox.waiting.length) event.preventDefault();
+  const hasLooseNote = order.some(({ item }) => item?.value === null && (item.note || item.marked.length));
+  if (outbox.waiting.length || hasLooseNote) event.preventDefault();
 });
 
 const wanted = order.find((entry) => String(entry.position) === new URLSearchParams(location.search).get("answer"));

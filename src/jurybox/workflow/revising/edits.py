@@ -1,7 +1,7 @@
 """What every edit shares: the check for another's edit, and keeping typed keys out of the project."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +51,8 @@ def revise(project: Project, change: Callable[[Settings, Spec], object], seen: s
     return saved
 
 
-def set_plain(project: Project, values: Mapping[str, Any], seen: str | None = None) -> Spec:
-    """For settings that hold one value each."""
-    return revise(project, lambda settings, spec: assign(settings, values, dict(spec)), seen, *sorted(values))
+def name_cases_file(project: Project, name: str | None) -> None:
+    revise(project, lambda settings, spec: assign(settings, {"cases": name}, dict(spec)))
 
 
 def shown_text(file: Path) -> tuple[str, str]:
@@ -75,7 +74,8 @@ def replace_text(file: Path, text: str, seen: str | None) -> Spec:
         before, name = _readable(old), parse_spec(text, file).name
         if isinstance(before, dict) and isinstance(was := before.get("name"), str) and was.strip() not in ("", name):
             raise JuryboxError(f"The project's runs and labels are kept under its name, so it must stay `{was}`.")
-        settings = _readable(text)
+        if (settings := _readable(text)) is None:
+            raise JuryboxError("This YAML uses something that cannot be edited here, such as a custom tag.")
         written = typed_keys(settings)
         keys.update(take_out_keys(settings, typed_keys(before)))
         return dump_settings(settings) if written else text

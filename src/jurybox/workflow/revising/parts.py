@@ -5,7 +5,7 @@ from typing import Any
 
 from jurybox.errors import JuryboxError, NotFound
 from jurybox.spec.editing import Settings, assign, judge_map, judge_settings, rubric_list, rubric_settings
-from jurybox.spec.keys import HIDDEN, hide_keys
+from jurybox.spec.keys import hide_keys
 from jurybox.spec.models import JudgeSettings
 from jurybox.spec.project import Spec
 from jurybox.spec.targets import AibotsTarget, ChatTarget, FunctionTarget, HttpTarget, PluginTarget
@@ -41,7 +41,7 @@ def change_target(settings: Settings, spec: Spec, kind: str | None, values: Valu
         settings["target"], current = {}, {}
     elif isinstance(settings["target"], str):
         settings["target"] = {kind: settings["target"]}
-    assign(settings["target"], _without_blank_key(values), current)
+    assign(settings["target"], _with_key_kept(values, current), current)
     if values.get("body") and "form" in settings["target"]:
         del settings["target"]["form"]
 
@@ -57,7 +57,7 @@ def add_judge(project: Project, name: str, values: Values) -> None:
         if fold(name) in map(fold, spec.judges):
             raise JuryboxError(f"There is already a judge called `{name}`. Give this one another name.")
         new: Settings = {}
-        assign(new, _without_blank_key(values), {"votes": True})
+        assign(new, values, {})
         judge_map(settings, spec)[name] = new["model"] if list(new) == ["model"] else new
 
     revise(project, change)
@@ -66,7 +66,7 @@ def add_judge(project: Project, name: str, values: Values) -> None:
 def save_judge(project: Project, name: str, values: Values, seen: str | None) -> None:
     def change(settings: Settings, spec: Spec) -> None:
         current = find_judge(spec, name).model_dump(mode="json")
-        assign(judge_settings(settings, spec, name), _without_blank_key(values), current)
+        assign(judge_settings(settings, spec, name), _with_key_kept(values, current), current)
 
     revise(project, change, seen, f"judges/{name}")
 
@@ -90,7 +90,8 @@ def save_writer(project: Project, values: Values, seen: str | None) -> None:
             return
         if not isinstance(settings.get("writer"), dict):
             settings["writer"] = {"model": values["model"]}
-        assign(settings["writer"], _without_blank_key(values), spec.writer.model_dump() if spec.writer else {})
+        current = spec.writer.model_dump() if spec.writer else {}
+        assign(settings["writer"], _with_key_kept(values, current), current)
 
     revise(project, change, seen, "writer")
 
@@ -102,7 +103,7 @@ def add_rubric(project: Project, rubric: str | Values) -> None:
     revise(project, lambda settings, _: rubric_list(settings).append(new or rubric))
 
 
-def save_rubric(project: Project, name: str, values: Values, seen: str | None) -> None:
+def save_rubric(project: Project, name: str, values: Values, seen: str | None) -> Spec:
     def change(settings: Settings, spec: Spec) -> None:
         rubric = spec.rubric(name)
         own = rubric_settings(settings, spec.rubrics.index(rubric))
@@ -110,7 +111,7 @@ def save_rubric(project: Project, name: str, values: Values, seen: str | None) -
         if rubric.preset and "criteria" in own:  # Criteria alone would make it the user's own rubric.
             own["preset"] = rubric.preset
 
-    revise(project, change, seen, f"rubrics/{name}")
+    return revise(project, change, seen, f"rubrics/{name}")
 
 
 def remove_rubric(project: Project, name: str, seen: str | None) -> None:
@@ -162,6 +163,13 @@ def _drop_judge(settings: Settings, spec: Spec, name: str) -> None:
     del judges[next(key for key in judges if str(key).strip() == name)]
 
 
-def _without_blank_key(values: Values) -> Values:
-    """A key is never sent to a page, so a blank one means no change."""
-    return {name: value for name, value in values.items() if name != "api_key" or value not in (None, "", HIDDEN)}
+def _with_key_kept(values: Values, current: Values) -> Values:
+    """A key is never sent to a page, so a blank one means no change. But it does not follow to another address."""
+
+    def address(settings: Values) -> tuple[str, ...]:
+        provider = "" if settings.get("aibots") else (settings.get("model") or "").partition(":")[0]
+        return provider, settings.get("base_url") or settings.get("aibots") or ""
+
+    if values.get("api_key") or address({**current, **values}) != address(current):
+        return values
+    return {name: value for name, value in values.items() if name != "api_key"}

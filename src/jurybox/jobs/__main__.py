@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from jurybox.errors import JuryboxError
+from jurybox.jobs.locks import job_lock
+from jurybox.jobs.tasks import perform
 from jurybox.progress import Progress
 from jurybox.store.jobs import Job
 from jurybox.text import storable
-from jurybox.workflow.jobs.locks import job_lock
-from jurybox.workflow.jobs.tasks import perform
 from jurybox.workflow.project import Project, open_project
 
 _SECONDS_BETWEEN_REPORTS = 0.3

@@ -5,8 +5,14 @@ from typing import Any
 
 from jurybox.generate.datasets import Filters, read_ages
 from jurybox.progress import Progress
+from jurybox.stats.agreement import Metric
 from jurybox.store.jobs import Job
 from jurybox.store.runs import Run
+from jurybox.store.tunings import Candidate
+from jurybox.tuning import cycles
+from jurybox.tuning.forecast import forecast
+from jurybox.tuning.project_bench import ProjectBench
+from jurybox.tuning.stages import tune
 from jurybox.workflow import trying
 from jurybox.workflow.desk import Desk
 from jurybox.workflow.drafting.cases import forecast_cases, generate_cases
@@ -17,9 +23,11 @@ from jurybox.workflow.project import Project
 from jurybox.workflow.prompts import try_prompt
 from jurybox.workflow.results import load_results
 from jurybox.workflow.running import Options, evaluate, predict
+from jurybox.workflow.summary import summarise
+from jurybox.workflow.wording import failure_line
 
 Result = dict[str, Any]
-_ANSWERS_TRIED, _RUBRICS_SUGGESTED = 5, 4
+_ANSWERS_TRIED, _RUBRICS_SUGGESTED, _FAILURES_SHOWN = 5, 4, 3
 
 
 def perform(project: Project, job: Job, progress: Progress) -> Result:
@@ -32,7 +40,8 @@ def _run(project: Project, job: Job, progress: Progress) -> Result:
 
     options = Options(None, str(job.run) if job.run else None, job.arguments.get("max_cost"), record)
     results = evaluate(project, options, progress)
-    return {"complete": results.complete, "stopped": list(results.stops)}
+    failures = map(failure_line, summarise(results)["failures"][:_FAILURES_SHOWN])
+    return {"complete": results.complete, "stopped": [*results.stops, *failures]}
 
 
 def _forecast(project: Project, job: Job, progress: Progress) -> Result:
@@ -68,9 +77,26 @@ def _prompt_trial(project: Project, job: Job, progress: Progress) -> Result:
     return tried
 
 
+def _tuning(project: Project, job: Job, progress: Progress) -> Result:
+    given = job.arguments
+    bench = ProjectBench(project, given["rubric"], given["judge"])
+    own = [Candidate("yours", given["prompt"])] if given["prompt"] else []
+    own += [Candidate(each, bench.baseline.prompt, each) for each in given["models"]]
+    # After a crash, the job goes on with the cycle that it began.
+    restart = given["restart"] and len(project.tunings.load(bench.rubric.name)) == given["cycles"]
+    metric = Metric(given["metric"]) if given["metric"] else None
+    order = cycles.Order(given["stage"], metric, (), own, given["drafts"], given["winner"], restart, given["max_cost"])
+    if job.kind == "tuning_forecast":
+        return forecast(bench, order)
+    outcome = tune(bench, order, progress)
+    return {"notes": [*outcome.stopped, *outcome.notes]}
+
+
 _TASKS: dict[str, Callable[[Project, Job, Progress], Result]] = {
     "run": _run,
     "forecast": _forecast,
+    "tuning": _tuning,
+    "tuning_forecast": _tuning,
     "personas": _personas,
     "cases": _cases,
     "cases_forecast": lambda project, job, progress: forecast_cases(project, Order(**job.arguments["order"]), progress),

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from jurybox.errors import JuryboxError
+from jurybox.jobs.locks import is_held
 from jurybox.store.jobs import Job
-from jurybox.workflow.jobs.locks import is_held
 from jurybox.workflow.project import Project
 from jurybox.workflow.workspace import Workspace
 
@@ -82,7 +82,7 @@ class Supervisor:
         else:
             project.jobs.update(job.id, starts=job.starts + 1)
             # -P keeps the project's own modules from standing in for Jurybox's.
-            command = [sys.executable, "-P", "-m", "jurybox.workflow.jobs", str(project.folder), str(job.id)]
+            command = [sys.executable, "-P", "-m", "jurybox.jobs", str(project.folder), str(job.id)]
             self._processes[project.folder, job.id] = subprocess.Popen(
                 command, cwd=project.folder, stdin=subprocess.DEVNULL, start_new_session=True
             )
