@@ -1,9 +1,15 @@
 """The report in a browser, the summary in a terminal, and the demo that shows both."""
 
+import os
 import shutil
+import subprocess
+import sys
+from urllib.request import urlopen
 
+import pytest
 from support.projects import TONE, Project
 from support.servers import completion, word_judge
+from support.web import until
 
 MARKUP = "</p></details><img src=x onerror=document.title='ran'><script>document.title='ran'</script>"
 OUTDATED = {"q17", "q20", "q21", "q25", "q36", "q50", "q55", "q56", "q57", "q58", "q62"}
@@ -68,3 +74,21 @@ def test_the_demo_finds_its_faults_and_mending_them_raises_the_score(project, mo
 def test_the_demo_leaves_another_folder_alone(project):
     project.write("mine/notes.txt", "Mine")
     assert "holds other files" in project.error("demo", "mine")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal.")
+def test_at_a_terminal_the_demo_offers_the_browser(project):
+    project.write("demo/app.py", "")
+    demo = Project(project.folder / "demo").outputs("It is $40.", reference="It is $40.")
+    demo.spec(name="tumblewick", judges=["builtin:overlap"])
+    browser = project.write("browser", '#!/bin/sh\necho "$1" > opened\n')
+    browser.chmod(0o700)
+    ours, theirs = os.openpty()
+    command, opened = [sys.executable, "-m", "jurybox", "demo", "demo"], project.folder / "opened"
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, env={**os.environ, "BROWSER": str(browser)}) as process:
+        try:
+            os.write(ours, b"\n")
+            address = until(lambda: opened.exists() and opened.read_text().strip())
+            assert b"tumblewick" in urlopen(address).read()
+        finally:
+            process.terminate()

@@ -1,23 +1,15 @@
-"""What each kind of job does. Each is safe to start again."""
+"""What each kind of job does. Each is safe to start again. What is slow to import waits for its use."""
 
 from collections.abc import Callable
 from typing import Any
 
-from jurybox.generate.datasets import Filters, read_ages
 from jurybox.progress import Progress
-from jurybox.stats.agreement import Metric
 from jurybox.store.jobs import Job
 from jurybox.store.runs import Run
-from jurybox.store.tunings import Candidate
-from jurybox.tuning import cycles
-from jurybox.tuning.forecast import forecast
-from jurybox.tuning.project_bench import ProjectBench
-from jurybox.tuning.stages import tune
 from jurybox.workflow import trying
 from jurybox.workflow.desk import Desk
 from jurybox.workflow.drafting.cases import forecast_cases, generate_cases
 from jurybox.workflow.drafting.generations import Order
-from jurybox.workflow.drafting.personas import add_sampled_personas, generate_personas
 from jurybox.workflow.drafting.rubrics import draft_prompt, suggest
 from jurybox.workflow.project import Project
 from jurybox.workflow.prompts import try_prompt
@@ -49,6 +41,9 @@ def _forecast(project: Project, job: Job, progress: Progress) -> Result:
 
 
 def _personas(project: Project, job: Job, progress: Progress) -> Result:
+    from jurybox.generate.datasets import Filters, read_ages
+    from jurybox.workflow.drafting.personas import add_sampled_personas, generate_personas
+
     order, sample = Order(**job.arguments["order"]), job.arguments.get("sample")
     if not sample:
         return _account(generate_personas(project, order, progress))
@@ -78,6 +73,13 @@ def _prompt_trial(project: Project, job: Job, progress: Progress) -> Result:
 
 
 def _tuning(project: Project, job: Job, progress: Progress) -> Result:
+    from jurybox.stats.agreement import Metric
+    from jurybox.store.tunings import Candidate
+    from jurybox.tuning import cycles
+    from jurybox.tuning.forecast import forecast
+    from jurybox.tuning.project_bench import ProjectBench
+    from jurybox.tuning.stages import tune
+
     given = job.arguments
     bench = ProjectBench(project, given["rubric"], given["judge"])
     own = [Candidate("yours", given["prompt"])] if given["prompt"] else []

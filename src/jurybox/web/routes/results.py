@@ -3,8 +3,6 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from jurybox.alignment.runs import study_run
-from jurybox.alignment.showing import as_html
 from jurybox.web.forms import Form
 from jurybox.web.guards import REPORT_POLICY
 from jurybox.web.visits import ProjectVisit, Visit, done
@@ -40,6 +38,9 @@ def judges(visit: Visit) -> Response:
 
 @router.get("/alignment")
 def alignment(visit: Visit, rubric: str, judge: str | None = None) -> Response:
+    from jurybox.alignment.runs import study_run  # pandas is slow to import.
+    from jurybox.alignment.showing import as_html
+
     studies, desk = study_run(visit.results, rubric, [judge] if judge else [], []), visit.desk(rubric)
     desk.note_verdicts_shown(desk.labelled.sample.measured)
     return HTMLResponse(as_html(list(studies.values())), headers={"Content-Security-Policy": REPORT_POLICY})

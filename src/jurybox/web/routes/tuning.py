@@ -1,4 +1,4 @@
-"""Tune a judge, read the report, and adopt the winner."""
+"""Tune a judge, read the report, and adopt the winner. The statistics are slow to import, so that waits for use."""
 
 from contextlib import suppress
 
@@ -6,28 +6,21 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from jurybox.errors import JuryboxError, NotFound
-from jurybox.stats.agreement import Metric
-from jurybox.tuning import adopting
-from jurybox.tuning.cycles import Order, find_cycle
-from jurybox.tuning.project_bench import ProjectBench
-from jurybox.tuning.report import Report
 from jurybox.web.forms import Form
 from jurybox.web.guards import REPORT_POLICY
-from jurybox.web.visits import ProjectVisit, Visit, done
+from jurybox.web.visits import Visit, done
 
 router = APIRouter()
 _MOST_DRAFTS = 10
 
 
-def _last_report(visit: ProjectVisit, bench: ProjectBench) -> Report:
-    report = Report(bench, adopting.last_cycle(bench))
-    shown = (row.subject for row in report.cycle.plan.rows if row.split == "development" or report.pair)
-    visit.project.labels.add_sightings(visit.reviewer, bench.rubric.name, set(shown))
-    return report
-
-
 @router.get("/tune")
 def tuning(visit: Visit, rubric: str, judge: str) -> Response:
+    from jurybox.tuning import adopting
+    from jurybox.tuning.cycles import Order, find_cycle
+    from jurybox.tuning.project_bench import ProjectBench
+    from jurybox.tuning.report import Report
+
     bench, report, obstacle = ProjectBench(visit.project, rubric, judge), None, None
     try:
         cycle, notes = find_cycle(bench, Order())
@@ -50,6 +43,9 @@ def tuning(visit: Visit, rubric: str, judge: str) -> Response:
 
 @router.post("/tune")
 def tune(visit: Visit, form: Form) -> Response:
+    from jurybox.stats.agreement import Metric
+    from jurybox.tuning.project_bench import ProjectBench
+
     bench, drafts = ProjectBench(visit.project, form["rubric"], form["judge"]), form.integer("drafts")
     if form["metric"] not in ("", *Metric) or not 0 <= (drafts or 0) <= _MOST_DRAFTS:
         raise JuryboxError(f"Choose a metric from the list, and 0 to {_MOST_DRAFTS} drafts.")
@@ -69,13 +65,23 @@ def tune(visit: Visit, form: Form) -> Response:
 
 @router.get("/tune/report")
 def report(visit: Visit, rubric: str, judge: str) -> Response:
-    from jurybox.tuning.exporting import as_html  # Matplotlib is slow to import.
+    from jurybox.tuning import adopting
+    from jurybox.tuning.exporting import as_html
+    from jurybox.tuning.project_bench import ProjectBench
+    from jurybox.tuning.report import Report
 
-    html = as_html(_last_report(visit, ProjectBench(visit.project, rubric, judge)))
+    bench = ProjectBench(visit.project, rubric, judge)
+    found = Report(bench, adopting.last_cycle(bench))
+    shown = {row.subject for row in found.cycle.plan.rows if row.split == "development" or found.pair}
+    visit.project.labels.add_sightings(visit.reviewer, bench.rubric.name, shown)
+    html = as_html(found)
     return HTMLResponse(html, headers={"Content-Security-Policy": REPORT_POLICY})
 
 
 @router.post("/tune/adopt")
 def adopt(visit: Visit, form: Form) -> Response:
+    from jurybox.tuning import adopting
+    from jurybox.tuning.project_bench import ProjectBench
+
     adopted = adopting.adopt(ProjectBench(visit.project, form["rubric"], form["judge"]))
     return done(f"{form['judge']} now has {adopted.leader}. Resume a run, or start one, to judge answers with it.")
