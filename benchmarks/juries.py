@@ -16,13 +16,17 @@ class Task:
     labels: np.ndarray
 
 
+def pass_mark(task: str) -> float:
+    return next(mark for start, mark in _PASS_MARKS.items() if task.startswith(start))
+
+
 def load_tasks(data: Path) -> dict[str, list[Task]]:
     """Each file three ways: pass rates from verdicts, pass rates from ratings, and mean ratings."""
     tasks = {"pass rate, from verdicts": [], "pass rate, from ratings": [], "mean rating": []}
     for path in sorted((data / "juries").glob("*.csv")):
         table = pd.read_csv(path).dropna(subset="human")
         low, high = (0, 3) if path.stem.startswith("trec") else (1, 5)
-        mark = next(mark for start, mark in _PASS_MARKS.items() if path.stem.startswith(start))
+        mark = pass_mark(path.stem)
         judges, human = table.filter(regex="^judge_").to_numpy(float), table["human"].to_numpy(float)
         ratings = np.clip((judges - low) / (high - low), 0, 1)
         verdicts = np.where(np.isnan(judges), np.nan, judges >= mark)

@@ -98,6 +98,7 @@ def test_models_are_compared_under_one_prompt(project, server):
     assert len({each.json["messages"][0]["content"] for each in server.requests}) == 1
     tune(project, "--adopt")
     assert "openai:sharp" in (project.folder / "jurybox.yaml").read_text()
+    project.spec(judges={"j": server.as_judge(model="openai:sharp")})
     assert project.run()["rubrics"]["tone"]["judges"]["j"]["tuned_on"] > 70
 
 

@@ -85,7 +85,7 @@ def test_recorded_scores_give_the_figures_of_scipy_and_scikit_learn(project):
     assert (found["verdict"], len(held_out)) == ("better", 50)
 
 
-@pytest.mark.parametrize(("best", "least", "most"), [(0.2, 0, 0.05), (0.1, 0.8, 1)])
+@pytest.mark.parametrize(("best", "least", "most"), [(0.2, 0, 0.05), (0.1, 0.85, 1)])
 def test_how_often_a_candidate_is_called_better(best, least, most):
     random, called = np.random.default_rng(0), []
 
@@ -143,3 +143,38 @@ def test_the_example_runs_every_stage_and_resumes_after_a_kill(project, serve):
     assert (len(list(out.glob("figures/*.png"))), len(list(out.glob("frames/*.csv")))) == (5, 18)
     cache = b"".join(path.read_bytes() for path in (out / ".jurybox").iterdir())
     assert b"drew a crowd" not in cache and b"sk-example-key" not in cache
+
+
+def test_a_cycle_follows_the_table_when_it_is_sorted_or_read_another_way(project):
+    rows = [{"h": n % 5 + 1, "old": n * 7 % 5 + 1, "new": n % 5 + 1, "extra": n} for n in range(90)]
+    command = [
+        "tune",
+        "fit",
+        "--table",
+        write_sheet(project, rows),
+        "--human",
+        "h",
+        "--judge",
+        "old",
+        "--judge",
+        "new",
+        "--json",
+    ]
+    wrong = project(*command, "--human-scale", "1-5", "--judge-scale", "0-10", "--stage", "select").json
+    right = project(*command, "--scale", "1-5", "--stage", "freeze").json
+    assert (wrong["candidates"][1]["validation"] > 0.1, right["candidates"][1]["validation"]) == (True, 0)
+    write_sheet(project, rows[::-1][1:] + rows[-1:])
+    assert project(*command, "--scale", "1-5").json["held_out"]["metrics"][0]["second"] == 0
+    write_sheet(project, rows)
+    assert "are spent" in project.error(*command, "--scale", "1-5")
+
+
+def test_rows_with_one_input_share_a_split_whatever_their_context(project):
+    rows = [
+        {"input": f"Q{n // 3}", "output": f"A{n}", "context": f"C{n}", "h": n % 2, "a": 1, "b": n % 2}
+        for n in range(90)
+    ]
+    columns = ["--human", "h", "--judge", "a", "--judge", "b", "--stage", "split", "--json"]
+    splits = project("tune", "fit", "--table", write_sheet(project, rows), *columns).json["splits"]
+    inputs = [{(int(place.split()[-1]) - 2) // 3 for place in places} for places in splits.values()]
+    assert sum(map(len, inputs)) == 30

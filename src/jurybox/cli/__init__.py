@@ -7,12 +7,23 @@ from typing import Annotated
 
 import typer
 
-from jurybox.cli import aligning, drafts, evaluating, generating, prompting, reviewing, serving, tuning
+from jurybox.cli import (
+    aligning,
+    comparing,
+    diagnosing,
+    drafts,
+    evaluating,
+    generating,
+    prompting,
+    reviewing,
+    serving,
+    tuning,
+)
 from jurybox.cli.console import BAD_INPUT, INTERRUPTED, complain
 from jurybox.errors import JuryboxError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _module in (evaluating, generating, drafts, prompting, reviewing, aligning, tuning, serving):
+for _module in (evaluating, generating, drafts, prompting, reviewing, aligning, tuning, comparing, diagnosing, serving):
     app.add_typer(_module.commands)
 
 

@@ -18,7 +18,7 @@ from rich.text import Text
 from jurybox.errors import JuryboxError
 from jurybox.progress import Progress
 
-BAD_INPUT, FAILED_ROWS, INTERRUPTED = 2, 3, 130
+CHECK_FAILED, BAD_INPUT, FAILED_ROWS, INTERRUPTED = 1, 2, 3, 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's number. Default: the latest.")]
 MaxCost = Annotated[float | None, typer.Option(min=0, help="Stop before it costs more, in dollars.")]

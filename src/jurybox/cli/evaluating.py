@@ -66,6 +66,7 @@ def run(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Do only what is missing or failed.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Predict calls and cost, and call nothing.")] = False,
+    compare: Annotated[bool, typer.Option("--compare", help="Then compare it with the run before.")] = False,
     max_cost: MaxCost = None,
     as_json: AsJson = False,
 ) -> None:
@@ -83,8 +84,13 @@ def run(
                 predicted = predict(project, options, progress)
             (say_json if as_json else show_forecast)(predicted)
             return
+        if compare and (project.find_run(options.resume).number if resume else len(project.runs.numbers()) + 1) == 1:
+            raise JuryboxError("There is no earlier run to compare with. Leave out --compare.")
         found = _evaluate(project, options)
-        _show(found, as_json)
+        if compare:
+            _show_change(found, as_json)
+        else:
+            _show(found, as_json)
     raise typer.Exit(0 if found.complete else FAILED_ROWS)
 
 
@@ -164,3 +170,19 @@ def _show(
         say_json(summary)
     else:
         show_results(found, summary, steps, by)
+
+
+def _show_change(found: "Results", as_json: bool) -> None:
+    from jurybox.cli.comparing import show_comparison
+    from jurybox.workflow.comparing.runs import Comparison
+    from jurybox.workflow.summary import summarise
+    from jurybox.workflow.wording import failure_line
+
+    project, summary = found.project, summarise(found)
+    comparison = Comparison(project, project.runs.get(found.run.number - 1), found.run)
+    if as_json:
+        return say_json({**summary, "comparison": comparison.figures})
+    show_comparison(comparison, [], [])
+    for line in [*map(failure_line, summary["failures"]), *summary["stopped"], *summary["notes"]]:
+        say(line, "yellow")
+    return None

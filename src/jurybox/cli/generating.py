@@ -161,11 +161,11 @@ def _generate(kind: str, work: Callable[["Project", Progress], dict[str, Any]], 
     if as_json:
         say_json(account)
     else:
-        _show_account(kind, account)
+        show_account(kind, account)
     raise typer.Exit(0 if account["written"] == account["wanted"] else FAILED_ROWS)
 
 
-def _show_account(kind: str, account: dict[str, Any]) -> None:
+def show_account(kind: str, account: dict[str, Any]) -> None:
     drafts, wanted = account[f"{kind}s"], count(account["wanted"], kind)
     whole = account["written"] == account["wanted"]
     earlier = f", {account['resumed']:,} of them earlier" if account["resumed"] else ""

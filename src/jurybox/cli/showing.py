@@ -51,7 +51,9 @@ def _usual_steps(summary: dict[str, Any]) -> list[str]:
         steps.append(f"Close the sample's gaps: jurybox sample gaps.xlsx --missing {run}")
     elif summary["answered"] and not all(map(wording.is_corrected, rubrics)):
         steps.append(f"Have reviewers label a random sample, for a corrected score: jurybox sample sample.xlsx {run}")
-    if any(each["ties"] or each["estimate"] for each in rubrics):
+    if any(each["scored"] > each["passed"] for each in rubrics):
+        steps.append(f"See why answers fail: jurybox diagnose {summary['run']}")
+    if any(each["ties"] or (each["estimate"] and not each["match"]) for each in rubrics):
         steps.append(f"See where judges and reviewers differ: jurybox disagreements {run}")
     if tags := [tag for each in rubrics for tag in each["tags"]]:
         steps.append(f"See the scores by tag: jurybox results {summary['run']} --by {shlex.quote(tags[0])}")
@@ -76,6 +78,11 @@ def _show_score(results: Results, each: RubricResults, summary: dict[str, Any]) 
             f"Set {name}, scored apart ({covered}): {wording.jury_text(rubric, other['rubrics'][rubric.name])}",
             indent=2,
         )
+    if rubric.match:
+        for title, columns, rows in wording.match_tables(figures["match"]):
+            say(f"\n{title}", "bold", 2)
+            say_table(columns, rows)
+        return
     measured = any(judge["labels"] for judge in figures["judges"].values())
     if not measured and (warning := wording.builtin_warning(results.run.pins.spec, rubric)):
         say(warning, "dim", 2)

@@ -13,7 +13,9 @@ from jurybox.errors import JuryboxError
 from jurybox.spec.base import Name, Settings, mistake
 from jurybox.text import fold
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\s*components:.*?)(?:\n---[ \t]*(?:\n|\Z)|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n((?:[ \t]*(?:#[^\n]*)?\n)*[ \t]*components:.*?)(?:\n---[ \t]*(?:\n|\Z)|\Z)", re.DOTALL
+)
 
 
 class Component(Settings):

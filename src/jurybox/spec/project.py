@@ -6,13 +6,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from jurybox.errors import JuryboxError, NotFound, suggestion
 from jurybox.files.tables import column_key
-from jurybox.spec.base import Name, Settings, mistake
+from jurybox.spec.base import Name, Names, Settings, mistake
 from jurybox.spec.generation import Generation, Persona
 from jurybox.spec.models import JudgeSettings, ModelSettings
 from jurybox.spec.rubrics import Rubric
 from jurybox.spec.targets import TargetSettings, read_target
 
-MAIN_SET = "main"
+MAIN_SET, MATCHER = "main", "match"
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
@@ -27,6 +27,20 @@ def _named_judges(judges: Any) -> Any:
     return named
 
 
+Score = Annotated[float, Field(ge=0, le=1)]
+
+
+class Gate(Settings):
+    """The rules of `jurybox check`."""
+
+    min: dict[Name, Score] = {}
+    min_corrected: dict[Name, Score] = {}
+    baseline: str | None = None
+    trust: str | None = None
+    max_failed: Score = 0
+    always: Names = []
+
+
 class Spec(Settings):
     name: Name
     about: str = ""
@@ -39,7 +53,6 @@ class Spec(Settings):
     target: Annotated[TargetSettings | None, BeforeValidator(read_target)] = None
     judges: Annotated[dict[Name, JudgeSettings], BeforeValidator(_named_judges)] = Field(
         {"nli": "builtin:nli", "overlap": "builtin:overlap"},
-        min_length=1,
         validate_default=True,
     )
     rubrics: Annotated[list[Rubric], _ONE_OR_MORE] = Field(
@@ -51,11 +64,19 @@ class Spec(Settings):
     locale: str | None = None
     personas: list[Persona] = []
     generation: Generation = Generation()
+    check: Gate = Gate()
     repeats: int = Field(1, ge=1, le=100)
     seed: int = 0
     review: Literal["blind", "assisted"] = "blind"
     margin: float = Field(0.05, gt=0, lt=0.5)
     max_cost: float | None = Field(None, ge=0)
+
+    @classmethod
+    def written_out(cls, data: Any) -> Any:
+        """Rubrics that only match need no judge, not even the default ones."""
+        rubrics = data.get("rubrics") if isinstance(data, dict) else None
+        only_match = isinstance(rubrics, list) and all(isinstance(each, dict) and each.get("match") for each in rubrics)
+        return {**data, "judges": data.get("judges") or {}} if only_match else data
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -66,6 +87,12 @@ class Spec(Settings):
             raise mistake("A built-in judge cannot write. Name a chat model, such as `openai:gpt-5`.", "writer")
         if len({column_key(persona.name) for persona in self.personas}) < len(self.personas):
             raise mistake("Two personas have the same name. Rename one.", "personas")
+        if MATCHER in self.judges:
+            raise mistake("This name is kept for rubrics with `match`. Choose another.", "judges", MATCHER)
+        for setting in ("min", "min_corrected"):
+            for name in getattr(self.check, setting):
+                if name not in names:
+                    raise mistake(f"This is not one of the rubrics. {suggestion(name, names)}", "check", setting, name)
         for name, judge in self.judges.items():
             for key, listed in (("rubrics", judge.rubrics), ("prompt", judge.prompt), ("votes", judge.votes)):
                 for rubric_name in listed if isinstance(listed, list | dict) else []:
@@ -94,6 +121,8 @@ class Spec(Settings):
         return self
 
     def judges_of(self, rubric: Rubric) -> dict[str, JudgeSettings]:
+        if rubric.match:
+            return {MATCHER: JudgeSettings.model_construct(model="builtin:match")}
         return {
             name: judge
             for name, judge in self.judges.items()
@@ -105,6 +134,11 @@ class Spec(Settings):
             if column_key(rubric.name) == column_key(name):
                 return rubric
         raise NotFound(f"There is no rubric `{name}`. {suggestion(name, (each.name for each in self.rubrics))}")
+
+    @property
+    def judged_rubrics(self) -> list[Rubric]:
+        """Those that judges decide, and that reviewers therefore label."""
+        return [each for each in self.rubrics if not each.match]
 
     @property
     def writing_model(self) -> ModelSettings | None:

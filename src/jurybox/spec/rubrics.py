@@ -1,5 +1,6 @@
 """A rubric: what "good" means, and how an outcome becomes a score."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -17,6 +18,8 @@ _SHEET_COLUMNS = {
     *("earlier turns", "reference answer", "source passages", "retrieved context"),
 }
 
+MATCHED, MISMATCHED = "pass", "fail"
+_MATCHES = "Does the answer match the reference?"
 _NO_SCALE = "Components add up to a rating, so the rubric needs a `scale`, and no `labels`."
 
 Outcome = str | float
@@ -40,6 +43,8 @@ class Rubric(Settings):
     trust: float = Field(0.6, gt=0, lt=1)
     prompt: str | None = None
     """Guidance for every chat judge that has none of its own."""
+    match: str | None = None
+    """`exact`, `json` or `module:function`: decided against the reference, with no judge."""
     preset: Literal["accuracy", "empathy", "verbosity"] | None = None
 
     @classmethod
@@ -53,6 +58,8 @@ class Rubric(Settings):
             data = {"name": fold(data)}
         if not isinstance(data, dict):
             return data
+        if data.get("match"):
+            return {"criteria": _MATCHES, "labels": [MATCHED, MISMATCHED], "passing": [MATCHED], **data}
         preset = data.get("preset") or (None if "criteria" in data else fold(str(data.get("name"))))
         if isinstance(preset, str) and preset in PRESETS:
             return {"name": preset, **PRESETS[preset], **data, "preset": preset}
@@ -70,6 +77,8 @@ class Rubric(Settings):
             raise mistake(f"`{self.name}` is also a column of the sample sheet. Choose another name.", "name")
         if self.preset and (self.scale or self.labels != PRESETS[self.preset]["labels"]):
             raise mistake("A preset's outcomes are fixed. For your own, give `criteria` and no `preset`.")
+        if self.match:
+            self._check_match(self.match)
         if self.scale:
             self._check_scale(*self.scale)
         else:
@@ -98,6 +107,17 @@ class Rubric(Settings):
         assert self.scale
         low, high = self.scale
         return round(low + (high - low) * points / sum(each.points for each in self.components), 10)
+
+    def _check_match(self, match: str) -> None:
+        if match not in ("exact", "json") and not re.fullmatch(r".+:[^:/\s]+", match):
+            raise mistake("Write `exact`, `json` or `module:function`.", "match")
+        if (
+            self.preset
+            or self.scale
+            or self.prompt
+            or (self.labels, self.passing) != ([MATCHED, MISMATCHED], [MATCHED])
+        ):
+            raise mistake("A rubric with `match` passes or fails, and takes no labels, scale, preset or prompt.")
 
     def _check_scale(self, low: float, high: float) -> None:
         if self.labels or self.passing:
@@ -128,7 +148,9 @@ class Rubric(Settings):
     @property
     def version(self) -> str:
         """Changes with the question that is asked, and not with what counts as a pass."""
-        return digest(" ".join(self.criteria.split()), sorted(map(fold, self.labels)), self.scale)
+        return digest(
+            " ".join(self.criteria.split()), sorted(map(fold, self.labels)), self.scale, *filter(None, [self.match])
+        )
 
     @property
     def failing(self) -> list[str]:

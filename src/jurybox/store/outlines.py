@@ -99,6 +99,7 @@ class Spending:
     """All that the run has used, failed calls and earlier judges included."""
     toward_cap: float
     cached: int
+    target_cost: float | None
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,9 @@ class Outlines:
         calls, taken, given, cost, set_aside, unpriced, reused = (
             (a or 0) + (b or 0) for a, b in zip(*totals, strict=True)
         )
-        return Spending(Usage(calls, taken, given, None if unpriced else float(cost)), cost + set_aside, reused)
+        asked, target_cost, target_unpriced = (totals[0][at] for at in (0, 3, 5))
+        usage = Usage(calls, taken, given, None if unpriced else float(cost))
+        return Spending(usage, cost + set_aside, reused, target_cost if asked and not target_unpriced else None)
 
     def verdicts_on(self, case_versions: Collection[str], judge_version: str) -> Iterator[PastVerdict]:
         """What a judge has said of these cases' answers, in any run."""

@@ -63,6 +63,7 @@ class Brief(NamedTuple):
     no_claims: bool
     contradicted: bool
     dropped_quotes: int
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Verdict:
     """A built-in judge's probability that the answer passes."""
     claims: list[ClaimVerdict] = field(default_factory=list)
     components: list[Points] = field(default_factory=list)
+    detail: str = ""
+    """A match's classes or fields, as JSON."""
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Verdict":
@@ -83,4 +86,5 @@ class Verdict:
     def brief(self) -> Brief:
         labels = {claim.label for claim in self.claims}
         dropped = sum(claim.quote_dropped for claim in self.claims)
-        return Brief(self.value, self.probability, labels == {"not a claim"}, "contradicted" in labels, dropped)
+        no_claims, contradicted = labels == {"not a claim"}, "contradicted" in labels
+        return Brief(self.value, self.probability, no_claims, contradicted, dropped, self.detail)

@@ -43,6 +43,8 @@ class Candidate:
     column: str | None = None
     """For scores that a table has recorded."""
     idea: str = ""
+    address: str | None = None
+    """Which model that name stood for, and where."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from jurybox.text import as_text
 DEFAULT_CONCURRENCY = 4
 
 
-def import_function(name: str, folder: Path) -> Callable[..., Any]:
+def import_function(name: str, folder: Path, what: str = "the target") -> Callable[..., Any]:
     """`module:function`, where the module may be in the project's folder."""
     module, _, attribute = name.rpartition(":")
     if str(folder) not in sys.path:
@@ -39,9 +39,9 @@ def import_function(name: str, folder: Path) -> Callable[..., Any]:
         imported = importlib.import_module(module.removesuffix(".py").replace("/", "."))
         function: object = reduce(getattr, attribute.split("."), imported)
     except (Exception, SystemExit) as error:  # Importing runs the user's code.
-        raise JuryboxError(f"Cannot load the target `{name}`: {type(error).__name__}: {error}") from error
+        raise JuryboxError(f"Cannot load {what} `{name}`: {type(error).__name__}: {error}") from error
     if not callable(function):
-        raise JuryboxError(f"The target `{name}` is not a function.")
+        raise JuryboxError(f"{what.capitalize()} `{name}` is not a function.")
     return function
 
 

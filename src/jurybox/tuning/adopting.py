@@ -40,7 +40,7 @@ def adopt(bench: ProjectBench) -> Report:
     file, written = cycle.all("frozen")[0]["file"], report.prompt_file
     if written and not (written.is_file() and written.read_bytes() == winner.prompt.encode()):
         file = write_prompt_file(project, rubric, winner.prompt)  # What was tested, and not an edit of it.
-    settings = bench.model(winner.model) if winner.model else bench.settings
+    settings = bench.settings_of(winner)
 
     def change(written: Settings) -> None:
         if not winner.model:
@@ -57,4 +57,4 @@ def adopt(bench: ProjectBench) -> Report:
                 own.pop(name, None)
 
     edit_spec(project.spec_file, change)
-    return Report(bench, project.tunings.add(cycle, ("adopted", {"model": settings.model})))
+    return Report(bench, project.tunings.add(cycle, ("adopted", {})))

@@ -1,6 +1,7 @@
 """The labelled rows that a judge is tuned on, and how candidates are put to them."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -8,22 +9,25 @@ from typing import Any
 from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
 from jurybox.calls.waiting import together
-from jurybox.errors import CallError, Stopped
+from jurybox.errors import CallError, JuryboxError, Stopped
 from jurybox.judges.base import Subject
 from jurybox.judges.chat import ChatJudge
 from jurybox.judges.prompting import prompt_text
+from jurybox.spec.cases import Case
 from jurybox.spec.models import JudgeSettings
 from jurybox.spec.rubrics import Outcome, Rubric
 from jurybox.store.records import Verdict
 from jurybox.store.tunings import BASELINE, Candidate, TuningRow
-from jurybox.text import digest
+from jurybox.text import digest, fold
 from jurybox.workflow.endpoints import Endpoints
+from jurybox.workflow.exposure import model_name
 from jurybox.workflow.forecast import add_verdict_cost
 from jurybox.workflow.project import Project
 from jurybox.workflow.seats import Seat, seat_judges
 
 Opinions = dict[str, dict[str, Any]]
 """By row: a `score` from 0 to 1 with its `outcome` and `reason`, or an `error`."""
+_AN_INSTRUCTION = 0.2
 DIGITS = 12
 """A mean of ratings can fall short of the pass mark that it equals, in the last digit of a float."""
 
@@ -35,6 +39,16 @@ class Texts:
     reference: str = ""
     label: str = ""
     notes: list[str] = field(default_factory=list)
+
+
+def input_ties(asked: Sequence[tuple[Case, Sequence[str]]]) -> list[str]:
+    """For each case and its context, what it shares with those that ask the same.
+
+    An input that many rows have is an instruction, such as "Summarise this", and their contexts tell them apart.
+    """
+    inputs = [digest(fold(case.input), case.history) if case.input else "" for case, _ in asked]
+    common = {each for each, times in Counter(inputs).items() if each and times > _AN_INSTRUCTION * len(inputs)}
+    return [digest(each, context) if each in common else each for each, (_, context) in zip(inputs, asked, strict=True)]
 
 
 class Unfinished(Exception):
@@ -79,6 +93,12 @@ class Bench(ABC):
         model = self.settings.model_dump(include={"model", "base_url", "temperature", "seed", "max_tokens"})
         question = (self.rubric.version, self.rubric.passing, self.threshold, spec.about, spec.audience)
         return digest(asdict(self.baseline), model, question)
+
+    def settings_of(self, candidate: Candidate) -> JudgeSettings:
+        settings = self.model(candidate.model) if candidate.model else self.settings
+        if candidate.address not in (None, model_name(settings)):
+            raise JuryboxError(f"`{candidate.model}` was {candidate.address} in this cycle. Put it back, or restart.")
+        return settings
 
     def score(self, outcome: Outcome) -> float:
         return round(self.rubric.score(outcome), DIGITS)
@@ -126,7 +146,7 @@ class Bench(ABC):
         return found
 
     def _seat(self, candidate: Candidate, shared: Shared) -> tuple[Seat, Endpoints]:
-        settings = self.model(candidate.model) if candidate.model else self.settings
+        settings = self.settings_of(candidate)
         judges = {self.judge: settings.model_copy(update={"prompt": candidate.prompt, "rubrics": None})}
         spec = self.project.spec.model_copy(update={"rubrics": [self.rubric], "judges": judges, "target": None})
         endpoints = Endpoints(spec, shared)

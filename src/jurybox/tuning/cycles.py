@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from jurybox.errors import JuryboxError
+from jurybox.judges.prompting import prompt_text
 from jurybox.stats.agreement import Metric
 from jurybox.store.tunings import BASELINE, Candidate, Cycle, Plan
 from jurybox.text import count
 from jurybox.tuning.bench import Bench
 from jurybox.tuning.splits import deal, labels_needed
+from jurybox.workflow.exposure import model_name
 
 Stage = Literal["split", "diagnose", "propose", "select", "freeze", "test"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -45,14 +47,17 @@ class Order:
 def find_cycle(bench: Bench, order: Order) -> tuple[Cycle, list[str]]:
     """With notes. A new one is not stored yet, and has no id."""
     earlier = bench.project.tunings.load(bench.rubric.name)
-    last, notes = earlier[-1] if earlier else None, []
+    last, notes = next((each for each in reversed(earlier) if each.plan.judge == bench.judge), None), []
+    if last and not last.all("look"):  # Another judge's cycle may have spent its rows meanwhile.
+        looked_at = {row.id for each in earlier if each.all("look") for row in each.rows("held_out")}
+        last = last if looked_at.isdisjoint(row.id for row in last.rows("held_out")) else None
     if last and not order.restart:
         same = (last.plan.judge, last.plan.version) == (bench.judge, bench.version)
         same = same and order.metric in (None, last.plan.metric)
         if same and (not last.is_tested or order.stage == "test"):
             return last, _news(bench, last, earlier)
         if not last.is_tested:
-            notes.append("The judge, the rubric or the metric has changed, so a new cycle begins.")
+            notes.append("The judge, the question, the metric or the table has changed, so a new cycle begins.")
     metric = order.metric or (Metric.MAE if bench.rubric.scale else Metric.KAPPA)
     edges = _RANGES if bench.rubric.scale else (bench.threshold,)
     rows = deal(bench.rows(), earlier, edges, bench.project.spec.seed)
@@ -82,9 +87,10 @@ def new_candidates(bench: Bench, cycle: Cycle, offered: Sequence[Candidate]) -> 
     """Those that the cycle lacks, each under a name of its own."""
     known, new = {BASELINE: cycle.plan.baseline, **cycle.candidates}, []
     for candidate in offered:
-        bench.rubric.with_prompt(candidate.prompt)
+        if not candidate.column:  # In full, with any components that it takes from the rubric.
+            candidate = replace(candidate, prompt=prompt_text(bench.rubric, candidate.prompt) + "\n")
         if candidate.model:
-            bench.model(candidate.model)
+            candidate = replace(candidate, address=model_name(bench.model(candidate.model)))
         if _content(candidate) in map(_content, known.values()):
             continue
         names = (candidate.name, *(f"{candidate.name} ({number})" for number in range(2, len(known) + 3)))

@@ -16,6 +16,7 @@ from jurybox.report.pages import render
 from jurybox.tuning import wording
 from jurybox.tuning.report import Report
 
+_FIGURES = ("metrics", "gains", "confusion", "calibration", "distribution")
 _ROLES = ("Baseline", "Winner")
 
 
@@ -27,6 +28,9 @@ def as_html(report: Report) -> str:
 def export(report: Report, folder: Path) -> None:
     write_text(folder / "report.html", [as_html(report)])
     write_text(folder / "results.json", [json.dumps(report.as_json(), indent=2, allow_nan=False), "\n"])
+    # An earlier cycle's must not stand beside this one's results.
+    for old in [*folder.glob("frames/held-out-*.csv"), *(folder / "figures" / f"{name}.png" for name in _FIGURES)]:
+        old.unlink(missing_ok=True)
     for name, (_, draw) in _plots(report).items():
         with replacing(folder / "figures" / f"{name}.png") as file:
             file.write_bytes(figures.as_png(draw))

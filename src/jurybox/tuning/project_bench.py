@@ -1,6 +1,6 @@
 """A project's labelled answers. Verdicts go into their runs, so that an adopted judge is not paid for again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -14,7 +14,7 @@ from jurybox.store.records import Verdict
 from jurybox.store.rows import Slot
 from jurybox.store.tunings import TuningRow
 from jurybox.text import digest
-from jurybox.tuning.bench import DIGITS, Bench, Texts
+from jurybox.tuning.bench import DIGITS, Bench, Texts, input_ties
 from jurybox.workflow.measuring import Labelled, Measurer
 from jurybox.workflow.project import Project
 from jurybox.workflow.prompts import chat_judges
@@ -50,7 +50,9 @@ class ProjectBench(Bench):
         self._slots: dict[str, Slot] = {}
 
     def rows(self) -> list[TuningRow]:
-        return [row for row, _ in self._labelled.values()]
+        rows = [row for row, _ in self._labelled.values()]
+        asked = input_ties([(slot.case, slot.answer.context if slot.answer else []) for slot in map(self._slot, rows)])
+        return [replace(row, ties=[*row.ties, *filter(None, [tie])]) for row, tie in zip(rows, asked, strict=True)]
 
     def texts(self, row: TuningRow) -> Texts:
         slot = self._slot(row)

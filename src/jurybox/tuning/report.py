@@ -5,7 +5,7 @@ from difflib import unified_diff
 from functools import cached_property
 from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from jurybox.tuning import wording
 from jurybox.tuning.bench import Bench
 from jurybox.tuning.scores import comparison, judge_section, ratings, standings
 from jurybox.tuning.selection import choose
-
-if TYPE_CHECKING:
-    pass
 
 _CHOOSING: tuple[Split, ...] = ("development", "validation")
 

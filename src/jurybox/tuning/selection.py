@@ -45,8 +45,7 @@ def stand(baseline: Ratings, scores: Floats, metric: Metric) -> Standing:
         )
     found = differences(before, after, level=_CLEAR_LOSS)
     own = found[metric]
-    # A baseline that gives every answer one score ranks them no better than chance.
-    gain = own.second if isnan(own.first) and not metric.is_error else gain_of(metric, own.difference)
+    gain = gain_of(metric, own.difference)
     losses = [
         f"{each.metric} ({each.first:.2f} to {each.second:.2f})"
         for other, each in found.items()
@@ -82,7 +81,8 @@ def conclude(baseline: Ratings, scores: Floats, metric: Metric) -> Difference | 
     known = differences(before, after, level=LEVEL)[metric]
     if len(before.scores) == len(scores) or isnan(known.low):
         return known
-    right, wrong = baseline.labels, (baseline.labels < baseline.threshold).astype(float)
+    middle = baseline.threshold if metric in (Metric.KAPPA, Metric.AUC) else 0.5
+    right, wrong = baseline.labels, (baseline.labels < middle).astype(float)
 
     def filled(column: Floats, fill: Floats) -> Ratings:
         return replace(baseline, scores=np.where(np.isnan(column), fill, column))

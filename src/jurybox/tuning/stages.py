@@ -1,9 +1,12 @@
 """Take a cycle through its stages. Each stores what it found, so none is done twice."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from math import isnan
+
+import numpy as np
 
 from jurybox.calls.budget import Budget
 from jurybox.calls.shared import Shared
@@ -13,7 +16,7 @@ from jurybox.errors import JuryboxError, suggestion
 from jurybox.generate.tuning import read_proposal
 from jurybox.generate.writer import write
 from jurybox.progress import Progress
-from jurybox.stats.agreement import Metric
+from jurybox.stats.agreement import Metric, why_undefined
 from jurybox.store.tunings import BASELINE, Candidate, Cycle, Split, StepKind
 from jurybox.tuning.bench import Bench, Unfinished
 from jurybox.tuning.briefing import brief_writer
@@ -103,7 +106,9 @@ class _Stages:
 
     def _lacks(self, candidate: Candidate, split: Split) -> bool:
         said = self.cycle.opinions(candidate.name, split)
-        return not said or (not candidate.column and any("error" in each for each in said.values()))
+        if candidate.column:  # Reading costs nothing, and the table may have been corrected.
+            return not said or split != "held_out"
+        return not said or any("error" in each for each in said.values())
 
     async def _propose(self, number: int) -> None:
         bench, usage, budget = self._bench, Usage(), self._shared.budget
@@ -130,6 +135,7 @@ class _Stages:
         cycle, named = self.cycle, self._order.winner
         if named and named not in cycle.candidates:
             raise JuryboxError(f"There is no candidate `{named}`. {suggestion(named, cycle.candidates)}")
+        self._check_validation(Metric(cycle.plan.metric))
         best = choose(standings(cycle))
         if not (name := named or best):
             return
@@ -141,6 +147,22 @@ class _Stages:
         frozen = {"name": name, "by_user": name != best, "smallest_gain": None if isnan(gain) else gain, "file": file}
         self.add(("frozen", frozen))
         self._progress.tell(freeze_line(self.cycle))
+
+    def _check_validation(self, metric: Metric) -> None:
+        base = ratings(self.cycle, BASELINE, "validation")
+        scored = ~np.isnan(base.scores)
+        if reason := why_undefined(metric, base.scores[scored], base.labels[scored], base.threshold):
+            raise JuryboxError(f"The baseline has no {metric} to beat: {reason}. Choose another metric, such as mae.")
+        attempts = Counter(each["name"] for each in self.cycle.all("opinions") if each["split"] == "validation")
+        for name, candidate in self.cycle.candidates.items():
+            if (
+                attempts[name] == 1
+                and not (candidate.column or self._order.winner)
+                and self._lacks(candidate, "validation")
+            ):
+                raise Unfinished(
+                    f"Calls for {name} failed, which could decide the winner. Going on tries them once more."
+                )
 
     async def _test(self, winner: Candidate) -> None:
         both = [self.cycle.plan.baseline, winner]

@@ -25,7 +25,8 @@ from jurybox.store.database import Database
 from jurybox.store.records import Answer, Verdict
 from jurybox.store.tunings import BASELINE, SPLITS, Candidate, Split, TuningRow
 from jurybox.text import as_text, digest, shorten
-from jurybox.tuning.bench import DIGITS, Bench, Opinions, Texts
+from jurybox.tuning.bench import DIGITS, Bench, Opinions, Texts, input_ties
+from jurybox.workflow.exposure import model_name
 from jurybox.workflow.project import Project
 from jurybox.workflow.seats import Seat
 
@@ -67,10 +68,6 @@ def open_table(order: TableOrder) -> Iterator["TableBench"]:
         yield TableBench(order, table, database)
 
 
-def model_name(settings: ModelSettings) -> str:
-    return settings.model + (f" at {settings.base_url}" if settings.base_url else "")
-
-
 class TableBench(Bench):
     how_to_label = "Add rated rows to the table."
 
@@ -101,13 +98,29 @@ class TableBench(Bench):
         spec = _checked(Spec, settings, "The rubric")
         super().__init__(Project(order.folder.absolute() / SPEC_FILE, spec, database), spec.rubrics[0], _JUDGE)
         self.threshold, self._order, self._table = round(threshold, DIGITS), order, table
+        if len(self._models) < len(models):
+            raise JuryboxError("Two --model values have the same name and address. Give each model once.")
         self._rows: dict[str, tuple[int, Case, TuningRow]] = {}
         fields = {name: key for name, key in case_columns(table).items() if key != column_key(columns.human)}
         if not columns.judges and not fields.keys() >= {"input", "output"}:
             raise JuryboxError(f"{table.name} needs the columns `input` and `output`, for the judge to read.")
-        for at, (row, label) in enumerate(zip(table.rows, human.values, strict=True)):
-            if label is not None:
-                self._add(at, row, fields, label)
+        rated = [
+            (at, self._case(table.rows[at], fields), label)
+            for at, label in enumerate(human.values)
+            if label is not None
+        ]
+        asked = input_ties([(case, _answer(case).context) for _, case, _ in rated])
+        for (at, case, label), tie in zip(rated, asked, strict=True):
+            self._add(at, case, label, tie)
+
+    @property
+    def version(self) -> str:
+        """Any change to the table, or to how it is read, begins a new cycle."""
+        first = next(iter(self._recorded.values()), None)
+        rows = sorted(
+            (row.id, row.label, row.ties, row.split, first and first[at]) for at, _, row in self._rows.values()
+        )
+        return digest(super().version, rows, self._order.columns.scale, self._order.columns.judge_scales[:1])
 
     @property
     def baseline(self) -> Candidate:
@@ -163,15 +176,21 @@ class TableBench(Bench):
             advance()
         return found
 
-    def _add(self, at: int, row: Row, fields: dict[str, str], label: float) -> None:
-        has_texts = "input" in fields or "output" in fields
-        case = read_case(row, {"input": "", **fields}, {}, f"{self._table.name}, {row.place}") if has_texts else None
-        case = case or Case(as_text(row.cells.get(fields.get("id", ""))), "")
-        content = digest(case.version, case.recorded) if has_texts else case.id or row.place
-        group = self._cell(at, self._order.columns.group or "group")
-        asked = [digest(case.version, _answer(case).context)] if case.input else []
-        ties = [digest(content), *asked, *([digest("group", group)] if group else [])]
+    def _case(self, row: Row, fields: dict[str, str]) -> Case:
+        if "input" in fields or "output" in fields:
+            return read_case(row, {"input": "", **fields}, {}, f"{self._table.name}, {row.place}")
+        return Case(as_text(row.cells.get(fields.get("id", ""))), "")
+
+    def _add(self, at: int, case: Case, label: float, asked: str) -> None:
+        """A row is known by what it holds, never by its line, which sorting would change."""
+        row, group = self._table.rows[at], self._cell(at, self._order.columns.group or "group")
+        has_content = case.input or case.recorded or case.id
+        content = (
+            digest(case.version, case.recorded, "" if case.input else case.id) if has_content else digest(row.cells)
+        )
         id = next(id for copy in count() if (id := digest(content, copy)) not in self._rows)
+        shared = [asked, case.id and digest("id", case.id), group and digest("group", group)]
+        ties = [content if case.input or case.recorded else id, *filter(None, shared)]
         self._rows[id] = at, case, TuningRow(id, case.id or row.place, ties, label, split=self._split(at))
 
     def _split(self, at: int) -> Split | None:

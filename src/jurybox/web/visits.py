@@ -87,7 +87,9 @@ class ProjectVisit:
     def desk(self, rubric: str | None, reviewer: str | None = None) -> Desk:
         spec = self.run.pins.spec
         name = reviewer_name(reviewer) if reviewer else self.reviewer
-        return Desk(self.project, self.run, spec.rubric(rubric) if rubric else spec.rubrics[0], name)
+        return Desk(
+            self.project, self.run, spec.rubric(rubric) if rubric else (spec.judged_rubrics or spec.rubrics)[0], name
+        )
 
     def url(self, path: str = "", **query: Any) -> str:
         return project_url(self.slug, path, **query)

@@ -11,6 +11,9 @@ _ALPHA = "Krippendorff's alpha: 1 is perfect, and 0 is chance"
 def estimate_lines(rubric: Rubric, figures: Figures, cases: int) -> list[str]:
     """What the corrected score rests on."""
     estimate, sample, lines = figures["estimate"], figures["sample"], []
+    if rubric.match:
+        malformed = figures["match"]["malformed"]
+        return [f"Not valid JSON, and so failed: {count(malformed, 'answer')}."] if malformed else []
     if sample["looks_chosen"]:
         lines.append(
             "Do not rely on this score: the rows that were declared random do not look it, as the judges score them "
@@ -72,6 +75,8 @@ def _dispute(sample: Figures) -> str:
 
 def who_labelled(figures: Figures) -> str:
     """For the headline's own labels, which may be an earlier run's."""
+    if figures["match"]:
+        return "Each answer was checked against its reference, so no label is needed."
     sample = (figures["baseline"] or figures)["sample"]
     if not (figures["baseline"] or is_corrected(figures)):
         few = f"Only {count(sample['measured'], 'answer')} of a random sample had a label" if sample["measured"] else ""
@@ -167,7 +172,9 @@ def slice_text(rubric: Rubric, figures: Figures) -> tuple[str, str]:
     if figures["value"] is None:
         return "–", "no verdicts"
     score = f"{shown(rubric, figures['value'])} ({span(rubric, figures)})"
-    return score, f"corrected by {figures['labels']:,} labels" if figures["corrected"] else "uncorrected"
+    return score, f"corrected by {figures['labels']:,} labels" if figures[
+        "corrected"
+    ] else "" if rubric.match else "uncorrected"
 
 
 def _listed(names: list[str]) -> str:

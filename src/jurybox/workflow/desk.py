@@ -56,7 +56,7 @@ class Desk:
     @cached_property
     def veiled(self) -> set[int]:
         """Positions whose verdicts must be kept from this reviewer, since the answer waits for a blind label."""
-        if self.project.spec.review != "blind":
+        if self.project.spec.review != "blind" or self.rubric.match:
             return set()
         waiting = {self.outline.entries[at].subject for at in self.sample if not self.review(at).sampled}
         return {position for subject in waiting - self._sighted for position in self.outline.subjects[subject]}

@@ -113,7 +113,8 @@ class Engine:
         key, usage = seat.key(subject), Usage()
         # Of two rows with the same content, the second waits and takes the first's verdict.
         async with self._in_flight.setdefault(key, asyncio.Lock()):
-            cached = self.rows.cached_verdict(seat.version_id, key)
+            # A match costs nothing, and its function may lean on code that has changed.
+            cached = None if seat.rubric.match else self.rows.cached_verdict(seat.version_id, key)
             result = cached or await self._fresh_verdict(seat, subject, usage)
             if result:
                 self.rows.add_verdict(slot, seat.version_id, key, result, usage, cached is not None)

@@ -37,6 +37,9 @@ def export_rows(results: Results, path: Path) -> int:
 def records_of(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
     pins = results.run.pins
     spec_version = pins.spec_version
+    statuses = {
+        each.rubric.name: {name: one.status for name, one in each.reliability.items()} for each in results.rubrics
+    }
     for row in rows:
         slot, case, answer = row.slot, row.slot.case, row.slot.answer
         yield {
@@ -65,6 +68,7 @@ def records_of(results: Results, rows: Iterable[Row]) -> Iterator[dict[str, Any]
                 "rubric": row.rubric.version,
                 "judges": pins.judges[row.rubric.name],
                 "jury": list(row.voters),
+                "status": statuses[row.rubric.name],
             },
         }
 

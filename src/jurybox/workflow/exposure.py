@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jurybox.judges.prompting import prompt_text
-from jurybox.spec.models import JudgeSettings
+from jurybox.spec.models import JudgeSettings, ModelSettings
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.outlines import Subject
 from jurybox.store.tunings import Cycle
@@ -18,10 +18,15 @@ def tuned_on(cycles: Sequence[Cycle], rubric: Rubric, judge: JudgeSettings) -> s
         return set()
     prompt, seen = prompt_text(rubric, judge.prompt_for(rubric.name)), set[Subject]()
     for cycle in cycles:
-        adopted = {each["model"] for each in cycle.all("adopted")} - {cycle.plan.model}
-        if judge.model in adopted or _descends(prompt, cycle):
+        winner = cycle.winner
+        was_chosen = winner and winner.address == model_name(judge) and fold(winner.prompt) == fold(prompt)
+        if was_chosen or _descends(prompt, cycle):
             seen |= {row.subject for row in cycle.plan.rows if row.split != "held_out"}
     return seen
+
+
+def model_name(settings: ModelSettings) -> str:
+    return settings.model + (f" at {settings.base_url}" if settings.base_url else "")
 
 
 def _descends(prompt: str, cycle: Cycle) -> bool:

@@ -8,6 +8,7 @@ from jurybox.stats.alpha import krippendorff_alpha
 from jurybox.store.records import Brief, Failure
 from jurybox.workflow.changes import changed_cases, judged_change
 from jurybox.workflow.correction import ENOUGH_LABELS, Corrected
+from jurybox.workflow.matches import judged_interval, match_figures
 from jurybox.workflow.measuring import Labelled
 from jurybox.workflow.memo import remembered
 from jurybox.workflow.results import RubricResults
@@ -56,13 +57,25 @@ def _jury_counts(tally: Tally, voters: tuple[str, ...], set_name: str) -> Figure
 
 def labelled_figures(results: RubricResults, margin: float) -> Figures:
     """What labels add, for the main set."""
+    is_match = bool(results.rubric.match)
     return {
-        "estimate": estimate_figures(results.labelled.corrected, margin),
+        "estimate": _match_estimate(results, margin)
+        if is_match
+        else estimate_figures(results.labelled.corrected, margin),
+        "match": match_figures(results.tally) if is_match else None,
         "baseline": _baseline(results, margin),
         "sample": sample_figures(results.labelled),
         "agreement": _agreement(results),
         "trust": results.trust,
     }
+
+
+def _match_estimate(results: RubricResults, margin: float) -> Figures | None:
+    interval = judged_interval(results.tally, tuple(results.voters))
+    counts = _jury_counts(results.tally, tuple(results.voters), MAIN_SET)
+    unknown = len(results.tally.outline.sets[MAIN_SET]) - counts["scored"]
+    unlabelled = {"labels": 0, "worth": None, "cannot_judge": 0, "margin": margin, "more_labels": None}
+    return {**interval._asdict(), **unlabelled, "unanswered": unknown} if interval else None
 
 
 def estimate_figures(corrected: Corrected | None, margin: float) -> Figures | None:

@@ -95,6 +95,12 @@ def case_sets(project: Project, progress: Progress) -> tuple[dict[str, list[Case
         if unused := sum(case.id not in ids for case in stored.pop(fold(name), [])):
             setting = "cases" if name == MAIN_SET else f"sets.{name}"
             notes.append(f"Not used, since the spec's `{setting}` names a file: {count(unused, 'approved case')}.")
+    # A copy follows its original's recorded answers, or it could never be fixed.
+    originals = {case.id: case for case in from_files.get(MAIN_SET, [])}
+    for cases in stored.values():
+        for at, case in enumerate(cases):
+            if case.id in originals and originals[case.id].version == case.version:
+                cases[at] = originals[case.id]
     sets = {MAIN_SET: [], **from_files, **stored}
     waiting = sum(each.status == "draft" for each in drafts)
     if not sets[MAIN_SET]:

@@ -15,7 +15,7 @@ _SHOWN = 6
 def look_up(project: Project, run: Run, words: str) -> list[Passage]:
     """In the run's documents, or today's if it used none. Only passages that hold one of the words are found."""
     if run.pins.documents:
-        index = _index(project, tuple(run.pins.documents))
+        index = word_index(project, tuple(run.pins.documents))
     else:
         index = Index([passage for each in read_documents(project)[0] for passage in each.passages])
     wanted = set(terms(words))
@@ -23,5 +23,5 @@ def look_up(project: Project, run: Run, words: str) -> list[Passage]:
 
 
 @remembered
-def _index(project: Project, ids: tuple[int, ...]) -> Index:
+def word_index(project: Project, ids: tuple[int, ...]) -> Index:
     return Index([passage for found in stored_passages(project, ids).values() for passage in found])

@@ -84,7 +84,11 @@ class Measurer:
     def labelled(self, number: int, rubric: Rubric) -> Labelled:
         outline = self.outline(number)
         reviews = find_reviews(outline, rubric, self.record.labels)
-        sample = find_sample(outline, rubric.name, reviews, self.record, self.outline)
+        sample = (
+            Sample([], [], [], [], [])
+            if rubric.match
+            else find_sample(outline, rubric.name, reviews, self.record, self.outline)
+        )
         predictors = tally_of(outline, rubric, self._untuned(outline, rubric, sample))
         return Labelled(tally_of(outline, rubric), reviews, sample, predictors)
 

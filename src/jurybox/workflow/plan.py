@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from jurybox.errors import JuryboxError
+from jurybox.judges.matching import parse_json
 from jurybox.progress import Progress
 from jurybox.spec.cases import Case
+from jurybox.spec.rubrics import Rubric
 from jurybox.store.records import Verdict
 from jurybox.store.rows import Slot
 from jurybox.store.runs import Pins, Run
@@ -126,12 +128,27 @@ def _check_sources(project: Project, documents: list[int], slots: list[Slot], so
         recorded = any(each["context"] for each in slot.case.recorded)
         return bool(slot.case.reference or recorded or (slot.answer and slot.answer.context))
 
+    for rubric in (each for each in project.spec.rubrics if each.match in ("exact", "json")):
+        for case in (slot.case for slot in slots if slot.repeat == 1):
+            _check_reference(rubric, case)
     needed = any(rubric.checks_claims for rubric in project.spec.rubrics)
     if needed and not (documents or may_return_context(source) or any(map(has_source, slots))):
         raise JuryboxError(
             "Accuracy has no sources to check the answers against. Add `knowledge` to the spec, a `reference` or "
             "`context` column to the cases, or `context` to the target."
         )
+
+
+def _check_reference(rubric: Rubric, case: Case) -> None:
+    if not case.reference:
+        raise JuryboxError(f"Case {case.id} has no `reference`, which {rubric.name} is matched against.")
+    try:
+        if rubric.match == "json":
+            parse_json(case.reference)
+    except ValueError as error:
+        raise JuryboxError(
+            f"Case {case.id}: its `reference` is not the JSON that {rubric.name} needs. {error}."
+        ) from None
 
 
 def _versions(seats: list[Seat]) -> dict[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """A run, with its labels, its juries and their votes. Every score is derived from these."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -125,6 +125,11 @@ class Results:
         found = self.run.pins.spec.rubric(rubric)
         return next(each for each in self.rubrics if each.rubric.name == found.name)
 
+    def with_rubric(self, rubric: Rubric) -> RubricResults:
+        """Its own results under that name, or else those of a rubric that it has no judge for."""
+        own = next((each for each in self.rubrics if each.rubric.name == rubric.name), None)
+        return own or _rubric_results(Measurer(self.project, self.project.labels.load()), self.run.number, rubric)
+
     def chosen(self, names: Sequence[str] | None) -> list[RubricResults]:
         """The rubrics with these names, or all."""
         wanted = {self.of(name).rubric.name for name in names or []}
@@ -167,8 +172,14 @@ def _rubric_results(measurer: Measurer, number: int, rubric: Rubric) -> RubricRe
     labelled, earlier = measurer.labelled(number, rubric), list(measurer.labelled_before(number, rubric))
     trials, versions = pooled_trials([labelled, *earlier]), labelled.tally.versions
     trust = next((each for each in spec.rubrics if each.name == rubric.name), rubric).trust
-    reliability, set_aside, pinned = {}, {}, labelled.tally.outline.run.pins.spec.judges
+    reliability, set_aside, pinned = {}, {}, labelled.tally.outline.run.pins.spec.judges_of(rubric)
     for name, version in versions.items():
+        if rubric.match:  # It is the standard, so nothing tests it.
+            reliability[name], set_aside[name] = (
+                replace(judge_reliability([], [], rubric, trust), status="trusted"),
+                set[Subject](),
+            )
+            continue
         seen = tuned_on(measurer.cycles(rubric.name), rubric, pinned[name])
         fair = [each for each in trials if each.entry.subject not in seen]
         reliability[name] = judge_reliability(fair, verdicts_on(fair, rubric, version, project.outlines), rubric, trust)

@@ -107,7 +107,7 @@ async def _prepared(project: Project, options: Options, progress: Progress, dry:
         shared.budget = Budget(plan.pins.max_cost, plan.spent)
         owing = {seat.version: seat for slot in plan.slots for seat in open_seats(slot, seats)}.values()
         if not dry:
-            _open_models(list(owing), target)
+            open_models(list(owing), target)
         searching = any(seat.rubric.checks_claims and (not dry or isinstance(seat.judge, ChatJudge)) for seat in owing)
         index = open_index(project, plan.pins.documents if searching else [], progress)
         yield _Ready(resumed, plan, seats, target, index, endpoints)
@@ -124,7 +124,7 @@ def _missing_keys(ready: _Ready) -> list[str]:
     return list(missing.values())
 
 
-def _open_models(seats: list[Seat], target: Target) -> None:
+def open_models(seats: list[Seat], target: Target) -> None:
     models = [seat.judge.model for seat in seats if isinstance(seat.judge, ChatJudge)]
     for model in [*models, *([target.model] if isinstance(target, ChatApplication) else [])]:
         model.open()

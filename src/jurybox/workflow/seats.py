@@ -1,9 +1,12 @@
 """Put each judge to each of its rubrics."""
 
+import inspect
 from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from jurybox.errors import JuryboxError
+from jurybox.judges import matching
 from jurybox.judges.base import Judge, Subject
 from jurybox.judges.chat import ChatJudge
 from jurybox.judges.claims import Evidence
@@ -13,6 +16,7 @@ from jurybox.spec.cases import Case
 from jurybox.spec.models import JudgeSettings
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.records import Answer
+from jurybox.targets.function import import_function
 from jurybox.text import digest
 from jurybox.workflow.endpoints import Endpoints, judge_title
 from jurybox.workflow.project import Project
@@ -47,7 +51,9 @@ def seat_judges(project: Project, endpoints: Endpoints) -> list[Seat]:
     for rubric in spec.rubrics:
         twins: Counter[str] = Counter()
         for name, settings in spec.judges_of(rubric).items():
-            if settings.builtin:
+            if rubric.match:
+                judge, content = _matcher(rubric.match, project)
+            elif settings.builtin:
                 judge, content = _builtin(settings)
             else:
                 prompt = settings.prompt_for(rubric.name)
@@ -58,6 +64,18 @@ def seat_judges(project: Project, endpoints: Endpoints) -> list[Seat]:
             version = digest(content, twins[digest(content)])
             seats.append(Seat(name, rubric, judge, version, project.runs.judge_version_id(version, content)))
     return seats
+
+
+def _matcher(match: str, project: Project) -> tuple[Judge, dict[str, Any]]:
+    content = {"match": match, "version": matching.VERSION}
+    if match in ("exact", "json"):
+        return matching.ExactMatch() if match == "exact" else matching.JsonMatch(), content
+    function = import_function(match, project.folder, "the rubric's function")
+    try:
+        source = inspect.getsource(function) if inspect.isfunction(function) else ""
+        return matching.FunctionMatch(function), {**content, "source": digest(source)}
+    except (TypeError, ValueError, OSError) as error:
+        raise JuryboxError(f"`{match}` must be a function of the output and the reference: {error}.") from None
 
 
 def _builtin(settings: JudgeSettings) -> tuple[Judge, dict[str, Any]]:

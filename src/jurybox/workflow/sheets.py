@@ -32,7 +32,9 @@ def write_sample(
     results: Results, path: Path, size: int, rubrics: Sequence[RubricResults], missing: bool
 ) -> dict[str, Any]:
     """The first `size` cases in rank order, blind unless the project's review is assisted."""
-    outline = results.outline
+    outline, rubrics = results.outline, [each for each in rubrics if not each.rubric.match]
+    if not rubrics:
+        raise JuryboxError("A rubric that is matched against the reference needs no labels.")
     drawn = outline.ranked[:size]
     positions = [position for position in drawn if outline.entries[position].answer]
     unanswered = len(drawn) - len(positions)

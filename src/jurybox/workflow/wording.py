@@ -34,6 +34,11 @@ def difference(rubric: Rubric, change: float) -> str:
     return f"{change * (rubric.scale[1] - rubric.scale[0]):+z.2f}"
 
 
+def cost_text(rubric: Rubric, share: float) -> str:
+    """What some failures take from the score."""
+    return difference(rubric, share)[1:] + ("" if rubric.scale else " points")
+
+
 def margin_text(rubric: Rubric, margin: float) -> str:
     return f"±{margin * (rubric.scale[1] - rubric.scale[0]):.2g}" if rubric.scale else f"±{100 * margin:.3g} points"
 
@@ -50,12 +55,16 @@ def corrected_text(rubric: Rubric, estimate: Figures) -> str:
 
 def is_corrected(figures: Figures) -> bool:
     """Whether the corrected score has labels enough to be the headline."""
+    if figures.get("match"):
+        return bool(figures["estimate"])
     return bool(figures["estimate"]) and figures["estimate"]["labels"] >= ENOUGH_LABELS and not figures.get("baseline")
 
 
 def headlines(rubric: Rubric, figures: Figures) -> list[str]:
     """The headline, then the lesser scores."""
     estimate, baseline, jury = figures["estimate"], figures.get("baseline"), jury_text(rubric, figures)
+    if rubric.match:
+        return [f"{jury.removesuffix('.')} ({span(rubric, estimate)})." if estimate else jury]
     if is_corrected(figures):
         return [f"Your reviewers {corrected_text(rubric, estimate)}.", jury]
     own = []
@@ -106,6 +115,8 @@ def jury_text(rubric: Rubric, figures: Figures) -> str:
             else "No score: no answer has a verdict."
         )
     score, answers = shown(rubric, figures["jury_score"]), count(figures["scored"], "answer")
+    if rubric.match:
+        return f"{score} of {answers} match the reference."
     if rubric.scale:
         low, high = rubric.scale
         return f"The judges rate {answers} at {score} on average, from {low:g} to {high:g} (uncorrected)."
@@ -116,10 +127,9 @@ def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
     """What a reader must know before quoting the jury's score. `expected` is cases times repeats."""
     lines = []
     if figures["jury_score"] is not None and (missing := expected - figures["scored"]):
+        whose = "the" if rubric.match else "the judges'"
         low, high = shown(rubric, figures["worst_case"]), shown(rubric, figures["best_case"])
-        lines.append(
-            f"{missing:,} of {expected:,} have no verdict. With them, the judges' score could be {low} to {high}."
-        )
+        lines.append(f"{missing:,} of {expected:,} have no verdict. With them, {whose} score could be {low} to {high}.")
     if figures["ties"]:
         lines.append(
             f"{figures['passed']:,} passed, and the judges tied on {figures['ties']:,}, counted as half a pass each."
@@ -132,7 +142,7 @@ def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
 
 
 def builtin_warning(spec: Spec, rubric: Rubric) -> str | None:
-    if any(judge.builtin for judge in spec.judges_of(rubric).values()):
+    if not rubric.match and any(judge.builtin for judge in spec.judges_of(rubric).values()):
         return "Built-in judges are a first screen: they flag many sound answers, and miss some wrong ones."
     return None
 
@@ -146,6 +156,27 @@ def coverage(figures: Figures, repeats: int) -> str:
     if waiting := expected - figures["answered"] - figures["target_errors"]:
         parts.append(f"{waiting:,} not yet asked")
     return ", ".join(parts)
+
+
+def match_tables(match: Figures) -> list[tuple[str, list[str], list[list[str]]]]:
+    """Each with its title and its columns."""
+    fields = [[name, percent(each["accuracy"]), f"{each['answers']:,}"] for name, each in match["fields"].items()]
+    classes = [
+        [
+            name,
+            "–" if each["precision"] is None else percent(each["precision"]),
+            percent(each["recall"]),
+            f"{each['answers']:,}",
+        ]
+        for name, each in match["classes"].items()
+    ]
+    confusion = [[name, *(f"{number:,}" for number in row.values())] for name, row in match["confusion"].items()]
+    tables = [
+        ("By field", ["Field", "Right", "Answers"], fields),
+        ("By class", ["Class", "Precision", "Recall", "Answers"], classes),
+        ("Confusion matrix", ["Reference ↓, answer →", *next(iter(match["confusion"].values()), [])], confusion),
+    ]
+    return [each for each in tables if each[2]]
 
 
 def cases_origin(summary: Figures, stated: str) -> str:

@@ -36,6 +36,8 @@ class Sent(BaseModel):
 @router.get("/review")
 def review(visit: Visit, rubric: str | None = None, queue: Queue = "sample") -> Response:
     desk, origin = visit.desk(rubric), _ORIGINS[queue]
+    if desk.rubric.match:
+        raise JuryboxError(f"{desk.rubric.name} is matched against the reference, and needs no labels.")
     positions = desk.sample
     if queue == "disagreements":
         found = (at for at in disputed(visit.results.of(desk.rubric.name)) if at not in desk.veiled)

@@ -28,6 +28,9 @@ def add(visit: Visit, form: Form) -> Response:
     if form["preset"]:
         parts.add_rubric(visit.project, form["preset"])
         return done(f"Added {form['preset']}.")
+    if form["match"] in ("exact", "json"):
+        parts.add_rubric(visit.project, {"name": f"{form['match']} match", "match": form["match"]})
+        return done(f"Added {form['match']} match. Every case now needs a reference.")
     parts.add_rubric(visit.project, {"name": form["name"], "criteria": form["criteria"], **_outcomes(form)})
     return done(f"Added {form['name']}. It works as it is, or you can give its judges a fuller prompt.")
 
@@ -35,7 +38,10 @@ def add(visit: Visit, form: Form) -> Response:
 @router.post("/rubrics/save")
 def save(visit: Visit, form: Form) -> Response:
     rubric = visit.project.spec.rubric(form["rubric"])
-    values = {**form.edited(form.texts("criteria")), **({} if rubric.preset else _outcomes(form, rubric.labels))}
+    values = {
+        **form.edited(form.texts("criteria")),
+        **({} if rubric.preset or rubric.match else _outcomes(form, rubric.labels)),
+    }
     saved = parts.save_rubric(visit.project, rubric.name, values, form.seen)
     reworded = saved.rubric(rubric.name).version != rubric.version and visit.project.runs.numbers()
     return done(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import ceil
 from typing import Any
 
@@ -33,6 +33,7 @@ from jurybox.workflow.project import Project
 
 _FEWEST_TOPICS, _MOST_TOPICS = 5, 60
 _TOKENS_A_CASE, _TOKENS_A_CHECK = 200, 700
+_PASSAGES_AN_INPUT = 2
 _LIKELY_TOP_UP = 1.2
 
 
@@ -44,6 +45,7 @@ async def _generate(project: Project, order: Order, progress: Progress) -> dict[
     order.number("case")
     async with open_writer(project, order.max_cost) as writer:
         setting, documents = load_setting(project, progress)
+        setting = _narrowed(setting, order) if order.like else setting
         in_files = [case for cases in file_sets(project, Progress()).values() for case in cases]
         plan = _plan(project, setting, order, writer.notes)
         generation = unfinished(project, "case", order, plan["asked"])
@@ -113,8 +115,17 @@ def _plan(project: Project, setting: Setting, order: Order, notes: list[str]) ->
         "seed": seed,
         "briefs": list(map(asdict, briefs)),
         "people": {brief.persona: people[brief.persona] for brief in briefs},
-        "topics": [],
+        "topics": [] if setting.passages else [shorten(f"A situation like this one: {each}", 600) for each in order.like],
     }
+
+
+def _narrowed(setting: Setting, order: Order) -> Setting:
+    """To the passages nearest the inputs, whose voice it takes."""
+    index = Index(setting.passages)
+    near = list(dict.fromkeys(each for text in order.like for each in index.search(text, _PASSAGES_AN_INPUT)))
+    scopes = {order.scope: 1.0} if near and order.scope else {}
+    generation = setting.spec.generation.model_copy(update={"scopes": scopes, "edges": {}, "types": {}})
+    return replace(setting, spec=setting.spec.model_copy(update={"generation": generation}), passages=near, examples=order.like)
 
 
 def _personas(project: Project, notes: list[str]) -> list[Persona]:
@@ -132,7 +143,7 @@ def _personas(project: Project, notes: list[str]) -> list[Persona]:
 async def _start(project: Project, setting: Setting, plan: dict[str, Any], writer: Writer) -> Generation:
     """With no knowledge base, situations that the writer thinks of take the place of passages."""
     usage = Usage()
-    if not setting.passages:
+    if not (setting.passages or plan["topics"]):
         request = topic_request(setting, min(max(plan["count"] // 2, _FEWEST_TOPICS), _MOST_TOPICS))
         entries = await writer.must(write_list(writer.model, request, usage))
         plan["topics"] = list(dict.fromkeys(filter(None, (shorten(field(each, "topic"), 600) for each in entries))))

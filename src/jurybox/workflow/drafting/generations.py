@@ -24,6 +24,9 @@ class Order:
     resume: bool = False
     max_cost: float | None = None
     set_name: str = MAIN_SET
+    like: Sequence[str] = ()
+    """Inputs that failed, which new cases are to resemble."""
+    scope: str | None = None
 
     def number(self, kind: Kind) -> int:
         if self.count is not None and not 1 <= self.count <= MOST[kind]:

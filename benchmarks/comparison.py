@@ -1,0 +1,79 @@
+"""The gate's power and false alarms, and how often a comparison names the better of two real systems.
+
+    python benchmarks/comparison.py --data DIR
+
+DIR holds juries/summeval_*.csv and hanna_*.csv, rated by those sets' experts and crowd workers.
+"""
+
+import argparse
+from collections import Counter
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from juries import pass_mark
+
+from jurybox.stats.intervals import paired_change
+from jurybox.stats.paired import corrected_change
+from jurybox.workflow.checking.rules import is_significant
+from jurybox.workflow.comparing.rubrics import verdict_of
+
+CASES, PASS_RATE, FLIPS, GATES = 200, 0.85, 0.02, 5_000
+DRAWN, LABELLED, DRAWS = 500, 50, 20
+
+
+def gate_fails(random: np.random.Generator, rubrics: int, drop: float, varies: bool) -> bool:
+    """The drop is on the first rubric. In a target that varies, a fifth of the cases pass half of the time."""
+    for rubric in range(rubrics):
+        chances = random.choice([1, 0.5, 0], CASES, p=[0.75, 0.2, 0.05] if varies else [PASS_RATE, 0, 1 - PASS_RATE])
+        before, after = (random.random(CASES) < chances for _ in range(2))
+        after[random.permutation(np.flatnonzero(after))[: round(drop * CASES) * (rubric == 0)]] = False
+        was, now = ((each ^ (random.random(CASES) < FLIPS)).astype(float) for each in (before, after))
+        if is_significant(was - now, np.arange(CASES), rubrics):
+            return True
+    return False
+
+
+def compare_systems(data: Path) -> None:
+    random, verdicts, pairs = np.random.default_rng(0), {"corrected": Counter(), "judges alone": Counter()}, 0
+    for path in sorted([*data.glob("juries/summeval_*.csv"), *data.glob("juries/hanna_*.csv")]):
+        table, mark = pd.read_csv(path), pass_mark(path.stem)
+        judges = list(table.filter(regex="^judge_"))
+        table[["human", *judges]] = (
+            (table[["human", *judges]] >= mark).where(table[["human", *judges]].notna()).astype(float)
+        )
+        systems = [rows.set_index("group") for _, rows in table.groupby("system")]
+        for worse, better in combinations(sorted(systems, key=lambda rows: rows["human"].mean()), 2):
+            if better["human"].mean() - worse["human"].mean() < 0.1 - 1e-9:
+                continue
+            pairs += 1
+            shared = better.index.intersection(worse.index)
+            changes = (better.loc[shared, ["human", *judges]] - worse.loc[shared, ["human", *judges]]).to_numpy(float)
+            votes = [np.sign(each.loc[shared, judges].mean(axis=1).to_numpy() - 0.5) / 2 for each in (worse, better)]
+            for _ in range(DRAWS):
+                drawn, codes = random.integers(len(shared), size=DRAWN), np.arange(DRAWN)
+                labelled = np.where(codes < LABELLED, changes[drawn, 0], np.nan)
+                verdicts["corrected"][verdict_of(corrected_change(changes[drawn, 1:], labelled, codes < 0, codes))] += 1
+                verdicts["judges alone"][verdict_of(paired_change((votes[1] - votes[0])[drawn], codes))] += 1
+    for name, counts in verdicts.items():
+        shares = ", ".join(
+            f"{verdict} {counts[verdict] / counts.total():.2%}" for verdict in ("better", "unclear", "worse")
+        )
+        print(f"{pairs} pairs, {name}: {shares}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    data, random = parser.parse_args().data, np.random.default_rng(0)
+    for drop in (0.1, 0):
+        for varies in (False, True):
+            for rubrics in (1, 3):
+                rate = np.mean([gate_fails(random, rubrics, drop, varies) for _ in range(GATES)])
+                print(f"drop {drop:g}, {'varying' if varies else 'steady'} target, {rubrics} rubrics: fails {rate:.1%}")
+    compare_systems(data)
+
+
+if __name__ == "__main__":
+    main()

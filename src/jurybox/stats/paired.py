@@ -1,0 +1,44 @@
+"""Changes between two runs on the same cases. Values are in [0, 1], and NaN where missing."""
+
+from math import sqrt
+
+import numpy as np
+from scipy.special import bdtrc, ndtr
+
+from jurybox.stats.estimate import features_of, fit
+from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters, with_unknown_share
+
+_MOST_SIMULATED, _FLIPS = 300, 20_000
+
+
+def chance_of_rise(differences: Floats, codes: Codes) -> float:
+    """The one-sided p-value of a sign-flip test over clusters. For passes and fails, it is McNemar's exact test."""
+    sums = np.bincount(codes, differences)
+    sums = sums[np.abs(sums) > 1e-9]
+    if not len(sums):
+        return 1.0
+    if np.ptp(np.abs(sums)) < 1e-9:
+        return float(bdtrc(int((sums > 0).sum()) - 1, len(sums), 0.5))
+    if len(sums) > _MOST_SIMULATED:
+        return float(ndtr(-sums.sum() / sqrt(np.sum(sums**2))))
+    flipped = np.random.default_rng(0).choice([-1.0, 1.0], (_FLIPS, len(sums))) @ sums
+    return float((1 + np.sum(flipped >= sums.sum() - 1e-9)) / (1 + _FLIPS))
+
+
+def corrected_change(
+    judged: Floats, labelled: Floats, doubtful: np.ndarray, codes: Codes, lacking: int = 0
+) -> Interval:
+    """The mean change in reviewers' labels, from the labelled pairs and every judge's changes together.
+
+    `judged` is (cases, judges) and `labelled` is (cases,), both of differences. The interval allows for the `doubtful`
+    pairs, which a reviewer could not judge, and for `lacking` further cases that have an answer in one run only.
+    """
+    features, halved = features_of((judged + 1) / 2), (labelled + 1) / 2
+    known = fit(features, halved, codes).estimate()
+    low, high = known.low, known.high
+    if doubtful.any():
+        low = min(low, fit(features, np.where(doubtful, 0, halved), codes).estimate().low)
+        high = max(high, fit(features, np.where(doubtful, 1, halved), codes).estimate().high)
+    share = lacking / (lacking + len(codes))
+    found = with_unknown_share(Interval(known.value, low, high), share, equal_clusters(codes) / (1 - share))
+    return Interval(*(2 * each - 1 for each in found))

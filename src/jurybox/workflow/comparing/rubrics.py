@@ -1,0 +1,174 @@
+"""One rubric's change between two runs."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jurybox.judges.jury import Vote
+from jurybox.spec.project import MAIN_SET
+from jurybox.stats.intervals import Floats, Interval
+from jurybox.stats.paired import chance_of_rise, corrected_change
+from jurybox.workflow.changes import pairing_with, shared_voters
+from jurybox.workflow.comparing.pairing import Change, Pairing, Side, cases_of, passes_of, scores_of
+from jurybox.workflow.correction import ENOUGH_LABELS
+from jurybox.workflow.results import RubricResults
+from jurybox.workflow.slices import UNTAGGED, slices
+from jurybox.workflow.tally import tally_of
+
+Figures = dict[str, Any]
+_FALSE_ALARMS = 0.05
+"""Among all of a rubric's slices together."""
+
+
+def verdict_of(interval: Interval | None) -> str:
+    return "unclear" if not interval else "better" if interval.low > 0 else "worse" if interval.high < 0 else "unclear"
+
+
+class RubricChange:
+    """Both runs are read through the later one's rubric and jury, whichever of them is named first."""
+
+    def __init__(self, first: RubricResults, second: RubricResults) -> None:
+        self.sides = first, second
+        earlier, later = sorted(self.sides, key=lambda each: each.tally.outline.run.number)
+        self.rubric, self.is_reworded = later.rubric, first.rubric.version != second.rubric.version
+        self.voters = shared_voters(later.tally, earlier.tally.outline, later.voters)
+        self.jury_differs = any(earlier.tally.versions.get(name) != later.tally.versions[name] for name in later.voters)
+        self.tallies = [tally_of(each.tally.outline, self.rubric, later.tally.versions) for each in self.sides]
+        self.pairing = pairing_with(second.tally.outline, first.tally.outline)
+
+    @cached_property
+    def decisions(self) -> list[list[Vote | None]]:
+        """For each run, by position. Any label on the same question decides its own row."""
+        found = []
+        for side, tally in zip(self.sides, self.tallies, strict=True):
+            votes = list(tally.votes(self.voters))
+            for position, review in side.labelled.reviews.items() if side.rubric.version == self.rubric.version else ():
+                votes[position] = review.decision or votes[position]
+            found.append(votes)
+        return found
+
+    def figures(self) -> Figures:
+        was, now = self._means(self.pairing, self._scores)
+        judged, (corrected, labels) = self.pairing.change(was, now), self._corrected()
+        interval = corrected or (judged.interval if judged else None)
+        verdict, prompted = verdict_of(interval), self._prompted()
+        return {
+            "paired": judged.paired if judged else 0,
+            "unpaired": judged.unpaired if judged else 0,
+            **_interval(interval),
+            "corrected": corrected is not None,
+            "labels": labels,
+            "verdict": verdict,
+            **self._moved(self.pairing),
+            "judged": judged and {**_interval(judged.interval), **_levels(was, now), "judges": list(self.voters)},
+            "unstable": self._unstable(),
+            "tags": self._tags(was, now),
+            **{
+                name: self._part(was, now, among) if prompted.any() else None
+                for name, among in (("prompted", prompted), ("rest", ~prompted))
+            },
+            "sets": {name: self._set(name) for name in self.pairing.after.outline.sets if name != MAIN_SET},
+        }
+
+    @cached_property
+    def _scores(self) -> list[Floats]:
+        return [scores_of(tally.votes(self.voters)) for tally in self.tallies]
+
+    @cached_property
+    def _passes(self) -> list[Floats]:
+        return list(map(passes_of, self.decisions))
+
+    def _means(self, pairing: Pairing, values: list[Floats]) -> tuple[Floats, Floats]:
+        return pairing.before.means(values[0]), pairing.after.means(values[1])
+
+    def _corrected(self) -> tuple[Interval | None, int]:
+        """With the number of cases that have a random label in both runs."""
+        if self.is_reworded or not all(each.labelled.scores for each in self.sides):
+            return None, 0
+        sides, (first, second) = (self.pairing.before, self.pairing.after), (each.labelled for each in self.sides)
+        (was, had), (now, has) = (_labels(side, run.scores) for side, run in zip(sides, (first, second), strict=True))
+        labelled = now - was
+        if (usable := int(np.isfinite(labelled).sum())) < ENOUGH_LABELS:
+            return None, usable
+        answered = [
+            side.repeats(run.tally.answered).any(axis=1) for side, run in zip(sides, (first, second), strict=True)
+        ]
+        both = np.asarray(answered[0] & answered[1])
+        old, new = (dict(zip(run.predictors.versions, run.predictors.scores.T, strict=True)) for run in (first, second))
+        changes = [sides[1].means(new[name]) - sides[0].means(old[name]) for name in new if name in old]
+        judged = np.array(changes).reshape(len(changes), len(both)).T
+        doubtful, lacking = had & has & np.isnan(labelled), int((answered[0] ^ answered[1]).sum())
+        return corrected_change(judged[both], labelled[both], doubtful[both], self.pairing.codes[both], lacking), usable
+
+    def _moved(self, pairing: Pairing, among: np.ndarray | bool = True) -> dict[str, list[str]]:
+        was, now = self._means(pairing, self._passes)
+        moves = {"regressed": (was > 0.5) & (now <= 0.5), "fixed": (was <= 0.5) & (now > 0.5)}
+        return {name: [pairing.keys[at] for at in np.flatnonzero(moved & among)] for name, moved in moves.items()}
+
+    def _unstable(self) -> list[str]:
+        """Cases that both pass and fail within one run."""
+        repeats = (
+            side.repeats(each)
+            for side, each in zip((self.pairing.before, self.pairing.after), self._passes, strict=True)
+        )
+        mixed = np.any([(each == 1).any(axis=1) & (each == 0).any(axis=1) for each in repeats], axis=0)
+        return [self.pairing.keys[at] for at in np.flatnonzero(mixed)]
+
+    def _tags(self, was: Floats, now: Floats) -> Figures:
+        outline, known = self.pairing.after.outline, ~np.isnan(now - was)
+        tags, found = slices(outline), dict[str, Figures]()
+        level = _FALSE_ALARMS / 2 / max(sum(map(len, tags.values())), 1)
+        for tag, values in tags.items():
+            own = np.array([outline.entries[at].tags.get(tag) or UNTAGGED for at in self.pairing.after.firsts.tolist()])
+            found[tag] = {}
+            for value in values:
+                if (inside := known & (own == value)).any():
+                    changes, codes = (now - was)[inside], self.pairing.codes[inside]
+                    is_clear = chance_of_rise(np.sign(changes.mean()) * changes, codes) <= level
+                    verdict = ("better" if changes.mean() > 0 else "worse") if is_clear else "unclear"
+                    found[tag][value] = {
+                        "paired": len(changes),
+                        "difference": float(changes.mean()),
+                        "verdict": verdict,
+                    }
+        return found
+
+    def _prompted(self) -> np.ndarray:
+        """Main cases that did not pass, and that the second run also has in another set."""
+        outline = self.pairing.after.outline
+        saved = {key for name in outline.sets if name != MAIN_SET for key, _ in cases_of(outline, name)}
+        failed = self.pairing.before.means(self._passes[0]) <= 0.5
+        return np.asarray(failed & np.array([key in saved for key in self.pairing.keys], bool))
+
+    def _part(self, was: Floats, now: Floats, among: np.ndarray) -> Figures:
+        change: Change | None = self.pairing.change(was, now, among)
+        levels = _levels(was[among], now[among]) if change else {"before": None, "after": None}
+        return {"paired": change.paired if change else 0, **levels, **self._moved(self.pairing, among)}
+
+    def _set(self, name: str) -> Figures:
+        outline = self.pairing.after.outline
+        pairing, own = Pairing.of(self.pairing.before.outline, outline, name), self._passes[1][outline.sets[name]]
+        return {
+            "answers": len(own),
+            "passed": int((own == 1).sum()),
+            "paired": len(pairing.keys),
+            **self._moved(pairing),
+        }
+
+
+def _labels(side: Side, scores: Mapping[int, float | None]) -> tuple[Floats, np.ndarray]:
+    """Each case's mean label, and whether it was labelled at all, if only as `cannot judge`."""
+    values, given = np.full(len(side.outline.entries), np.nan), np.zeros(len(side.outline.entries))
+    values[list(scores)], given[list(scores)] = np.array(list(scores.values()), float), 1
+    return side.means(values), side.means(given) > 0
+
+
+def _interval(interval: Interval | None) -> Figures:
+    return dict(zip(("difference", "low", "high"), interval or (None, None, None), strict=True))
+
+
+def _levels(was: Floats, now: Floats) -> Figures:
+    both = ~np.isnan(now - was)
+    return {"before": float(was[both].mean()), "after": float(now[both].mean())}
