@@ -52,15 +52,15 @@ def main() -> None:
     )
     settings = [
         *((f"scale, {rows} rows, three no better", noisy, [noisy] * 3, rows) for rows in (10, 40)),
-        *((f"pass/fail, {rows} rows, three no better", careless, [careless] * 3, rows) for rows in (10, 40, 250)),
-        *((f"scale, {rows} rows, noise 0.2 to 0.1", noisy, [noisy, noisy, sharp], rows) for rows in (24, 40, 60)),
+        *((f"pass/fail, {rows} rows, three no better", careless, [careless] * 3, rows) for rows in (40, 250)),
+        *((f"scale, {rows} rows, noise 0.2 to 0.1", noisy, [noisy, noisy, sharp], rows) for rows in (24, 40)),
         *(
             (f"pass/fail, {rows} rows, errors 20% to 10%", careless, [careless, careless, careful], rows)
-            for rows in (40, 150, 300)
+            for rows in (40, 300)
         ),
         *(
             (f"pass/fail, {rows} rows, errors 20% to 5%", careless, [careless, careless, partial(marker, 0.05)], rows)
-            for rows in (40, 120)
+            for rows in (120,)
         ),
     ]
     with ProcessPoolExecutor() as pool:

@@ -76,7 +76,7 @@ def main() -> int:
         return subprocess.call([*command, "--dry-run"])
     status = 0
     for stage in STAGES[1 : STAGES.index(given.stage) + 1]:
-        print(f"\n=== {stage} ===", flush=True)
+        print(f"Stage: {stage}", flush=True)
         # With one candidate, the question is how it fares, so it is tested even if validation does not favour it.
         shown = None if stage == given.stage else subprocess.DEVNULL
         status = subprocess.call([*command, "--stage", stage, "--winner", candidate], stdout=shown)

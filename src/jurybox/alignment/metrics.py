@@ -1,5 +1,6 @@
 """The summary metrics with their intervals, for one judge or as the paired differences of two."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import isnan, nan
 from typing import Literal
@@ -57,12 +58,14 @@ def measured(ratings: Ratings, intervals: bool, seed: int = 0) -> dict[Metric, M
     }
 
 
-def differences(first: Ratings, second: Ratings, seed: int = 0, level: float = 0.95) -> dict[Metric, Difference]:
+def differences(
+    first: Ratings, second: Ratings, seed: int = 0, level: float = 0.95, metrics: Iterable[Metric] = Metric
+) -> dict[Metric, Difference]:
     _check_paired(first, second)
     bootstrap = Bootstrap(first.labels, first.codes, first.threshold, seed)
-    before, after = bootstrap.draw(first.scores), bootstrap.draw(second.scores)
+    before, after = bootstrap.draw(first.scores, metrics), bootstrap.draw(second.scores, metrics)
     found = {}
-    for metric in Metric:
+    for metric in before:
         change, low, high = bootstrap.difference(metric, before[metric], after[metric], level)
         gain, loss = (high < 0, low > 0) if metric.is_error else (low > 0, high < 0)
         reasons = _undefined(metric, first, " for the first"), _undefined(metric, second, " for the second")

@@ -115,6 +115,8 @@ def tune(
             export(report, out)
         if as_json:
             say_json(report.as_json())
+        elif adopt:
+            say(f"{bench.judge} now has {report.leader}. To judge the latest run with it: jurybox run --resume")
         else:
             _show(report, out, in_project=not table)
     raise typer.Exit(FAILED_ROWS if report.stopped or (report.errors and not (show or adopt)) else 0)
@@ -153,6 +155,7 @@ def _show_forecast(found: dict[str, Any]) -> None:
 
 def _show(report: "Report", out: Path | None, in_project: bool) -> None:
     from jurybox.alignment.wording import Grid, differences, headline
+    from jurybox.tuning.wording import freeze_line
     from jurybox.workflow.wording import usage_line
 
     def show_grid(grid: Grid) -> None:
@@ -172,6 +175,7 @@ def _show(report: "Report", out: Path | None, in_project: bool) -> None:
             say(f"{each['name']}: {each['idea']}", "dim", 2)
     if report.pair:
         show_grid(replace(differences(report.pair), title="On the held-out rows"))
+        say(f"\n{freeze_line(cycle)}")
     say(f"\n{report.headline}", "bold cyan")
     for line in report.trade_offs:
         say(f"Trade-off: {line}", indent=2)
@@ -184,11 +188,14 @@ def _show(report: "Report", out: Path | None, in_project: bool) -> None:
         else f"For the full report: jurybox tune {name} --show --out tuning"
     ]
     if cycle.all("adopted"):
-        steps = [f"{cycle.plan.judge} now has {report.leader}. To judge the latest run with it: jurybox run --resume"]
+        steps.append(f"{report.leader} has been adopted.")
     elif report.stopped or report.verdict is None:
         steps.append("To go on, give the same command, with no --stage.")
     elif not cycle.winner:
-        steps.append("Add a --candidate of your own, or get new drafts with --restart.")
+        is_recorded = cycle.plan.baseline.column
+        steps.append(
+            "Try another --judge column." if is_recorded else "Add a --candidate, or get new drafts with --restart."
+        )
     elif report.verdict != "worse":
         steps += [f"The winning prompt is in {report.prompt_file}"] if report.prompt_file else []
         steps += [f"Adopt it: jurybox tune {name} --adopt"] if in_project else []

@@ -56,8 +56,6 @@ class Unfinished(Exception):
 
 
 class Bench(ABC):
-    how_to_label: str
-
     def __init__(self, project: Project, rubric: Rubric, judge: str) -> None:
         self.project, self.rubric, self.judge = project, rubric, judge
         self.settings = project.spec.judges[judge]
@@ -65,6 +63,9 @@ class Bench(ABC):
 
     @abstractmethod
     def rows(self) -> list[TuningRow]: ...
+
+    @abstractmethod
+    def how_to_label(self, more: int) -> str: ...
 
     @abstractmethod
     def texts(self, row: TuningRow) -> Texts: ...

@@ -74,7 +74,7 @@ def find_cycle(bench: Bench, order: Order) -> tuple[Cycle, list[str]]:
         )
         raise JuryboxError(
             f"{why}It takes about {count(more, 'fresh random label' if spent else 'more random label')}, since "
-            f"{', '.join(lacking)}. {bench.how_to_label}"
+            f"{', '.join(lacking)}. With so few, only a large gain would show. {bench.how_to_label(more)}"
         )
     if spent:
         notes.append(f"{spent:,} held-out rows are spent, and left out. Fresh labels take their place.")

@@ -37,8 +37,6 @@ class _Place:
 
 
 class ProjectBench(Bench):
-    how_to_label = "To label more: jurybox sample sample.xlsx --missing --size N"
-
     def __init__(self, project: Project, name: str, judge: str | None) -> None:
         rubric = project.spec.rubric(name)
         judges, cycles = chat_judges(project.spec, rubric, judge), project.tunings.load(rubric.name)
@@ -53,6 +51,10 @@ class ProjectBench(Bench):
         rows = [row for row, _ in self._labelled.values()]
         asked = input_ties([(slot.case, slot.answer.context if slot.answer else []) for slot in map(self._slot, rows)])
         return [replace(row, ties=[*row.ties, *filter(None, [tie])]) for row, tie in zip(rows, asked, strict=True)]
+
+    def how_to_label(self, more: int) -> str:
+        size = max(self._measurer.record.sample_size, sum(row.random for row, _ in self._labelled.values()) + more)
+        return f"To label more: jurybox sample sample.xlsx --missing --size {size}"
 
     def texts(self, row: TuningRow) -> Texts:
         slot = self._slot(row)

@@ -6,9 +6,10 @@ from math import isnan, nan, sqrt
 
 import numpy as np
 
+from jurybox.alignment.frames import metric_name
 from jurybox.alignment.metrics import Difference, differences
 from jurybox.alignment.ratings import Ratings
-from jurybox.stats.agreement import Metric
+from jurybox.stats.agreement import Metric, measure
 from jurybox.stats.intervals import Floats, equal_clusters
 
 LEVEL = 0.9
@@ -16,6 +17,7 @@ LEVEL = 0.9
 _CLEAR_LOSS = 0.8
 """The level of the interval by which a candidate loses on another metric. It errs towards rejecting."""
 _MOST_EXTRA_FAILURES = 0.1
+_LEAST_GAIN = 0.001
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,19 @@ def stand(baseline: Ratings, scores: Floats, metric: Metric) -> Standing:
         return Standing(
             nan, f"It or the baseline gave no verdict on {len(scores) - len(before.scores)} of {len(scores)} rows."
         )
-    found = differences(before, after, level=_CLEAR_LOSS)
-    own = found[metric]
-    gain = gain_of(metric, own.difference)
-    losses = [
-        f"{each.metric} ({each.first:.2f} to {each.second:.2f})"
-        for other, each in found.items()
-        if other is not metric and each.verdict == "worse"
-    ]
-    if not gain > 1e-9:
-        return Standing(gain, f"It does not gain on {own.metric}.")
+    name, (old, new) = (
+        metric_name(metric, baseline.threshold),
+        (measure(metric, each.scores, each.labels, each.threshold) for each in (before, after)),
+    )
+    if not (gain := gain_of(metric, new - old)) >= _LEAST_GAIN:
+        return Standing(gain, f"It does not gain on {name}.")
     if not np.ptp(after.scores) and np.ptp(after.labels):
-        return Standing(gain, f"It gains on {own.metric}, but gives every answer the same score.")
-    return Standing(gain, f"It gains on {own.metric}, but clearly loses on {', '.join(losses)}." if losses else None)
+        return Standing(gain, f"It gains on {name}, but gives every answer the same score.")
+    others = differences(before, after, level=_CLEAR_LOSS, metrics=[each for each in Metric if each is not metric])
+    losses = [
+        f"{each.metric} ({each.first:.2f} to {each.second:.2f})" for each in others.values() if each.verdict == "worse"
+    ]
+    return Standing(gain, f"It gains on {name}, but clearly loses on {', '.join(losses)}." if losses else None)
 
 
 def choose(standings: Mapping[str, Standing]) -> str | None:
@@ -68,7 +70,7 @@ def smallest_gain(baseline: Ratings, scores: Floats, metric: Metric, held_out_co
     before, after = paired(baseline, scores)
     if not len(before.scores):
         return nan
-    found = differences(before, after, level=LEVEL)[metric]
+    found = differences(before, after, level=LEVEL, metrics=[metric])[metric]
     reach = found.high - found.difference if metric.is_error else found.difference - found.low
     return reach * sqrt(equal_clusters(before.codes) / equal_clusters(held_out_codes))
 
@@ -78,7 +80,7 @@ def conclude(baseline: Ratings, scores: Floats, metric: Metric) -> Difference | 
     before, after = paired(baseline, scores)
     if not len(before.scores):
         return None
-    known = differences(before, after, level=LEVEL)[metric]
+    known = differences(before, after, level=LEVEL, metrics=[metric])[metric]
     if len(before.scores) == len(scores) or isnan(known.low):
         return known
     middle = baseline.threshold if metric in (Metric.KAPPA, Metric.AUC) else 0.5
@@ -88,7 +90,7 @@ def conclude(baseline: Ratings, scores: Floats, metric: Metric) -> Difference | 
         return replace(baseline, scores=np.where(np.isnan(column), fill, column))
 
     ends = [
-        differences(filled(baseline.scores, a), filled(scores, b), level=LEVEL)[metric]
+        differences(filled(baseline.scores, a), filled(scores, b), level=LEVEL, metrics=[metric])[metric]
         for a, b in ((right, wrong), (wrong, right))
     ]
     low, high = min(known.low, *(each.low for each in ends)), max(known.high, *(each.high for each in ends))

@@ -62,6 +62,8 @@ def open_table(order: TableOrder) -> Iterator["TableBench"]:
     if len(columns.judges) == 1:
         raise JuryboxError("Recorded scores need two --judge columns or more. To call a judge, give --model instead.")
     named = [columns.human, *columns.judges, *filter(None, [columns.group, order.split])]
+    if len(set(map(column_key, named))) < len(named):
+        raise JuryboxError("A column is named twice. Give --judge, --human, --group and --split different columns.")
     table = read_table(order.file, set(map(column_key, named)).issubset, f"the columns {', '.join(named)}")
     order.folder.mkdir(parents=True, exist_ok=True)
     with closing(Database(order.folder, local=True)) as database:
@@ -69,8 +71,6 @@ def open_table(order: TableOrder) -> Iterator["TableBench"]:
 
 
 class TableBench(Bench):
-    how_to_label = "Add rated rows to the table."
-
     def __init__(self, order: TableOrder, table: Table, database: Database) -> None:
         columns = order.columns
         self._human = human = read_column(table, columns.human, "--human-scale", columns.human_scale, columns.scale)
@@ -139,6 +139,9 @@ class TableBench(Bench):
 
     def rows(self) -> list[TuningRow]:
         return [row for *_, row in self._rows.values()]
+
+    def how_to_label(self, more: int) -> str:
+        return "Add rated rows to the table. To see the last cycle again, add --show."
 
     def texts(self, row: TuningRow) -> Texts:
         at, case, _ = self._find(row)

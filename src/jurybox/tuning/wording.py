@@ -18,7 +18,7 @@ def chosen_metric(cycle: Cycle) -> str:
 
 def freeze_line(cycle: Cycle) -> str:
     frozen, rows = cycle.all("frozen")[0], count(len(cycle.rows("held_out")), "held-out row")
-    why = " You named it, and validation did not choose it." if frozen["by_user"] else ""
+    why = " Validation did not choose it: it was named as the one to test." if frozen["by_user"] else ""
     if frozen["smallest_gain"] is None:
         return f"The winner, {frozen['name']}, is frozen.{why} What the {rows} can show is not known."
     return (
