@@ -2,8 +2,8 @@
 
     python benchmarks/diagnosis.py [--judge right|nli] [--seeds 5]
 
-The application answers the demo's questions from the demo's pages. Each answer gets one fault, or none. For a gap in the
-knowledge base, two pages are withheld, and the demo's uncovered questions are asked too.
+The application answers the demo's questions from the demo's pages. Each answer gets one fault, or none.
+For a gap in the knowledge base, two pages are withheld, and the demo's uncovered questions are asked too.
 """
 
 import argparse

@@ -47,8 +47,8 @@ TIMER = """addEventListener("keydown", (event) => {
 }, true)"""
 
 
-def fill_store(folder: Path, size: int) -> None:
-    chance, width = random.Random(0), len(SENTENCE.format(0))
+def fill_store(folder: Path, size: int, seed: int = 0) -> None:
+    chance, width = random.Random(seed), len(SENTENCE.format(0))
     (folder / "jurybox.yaml").write_text(json.dumps({"name": "large", "judges": dict.fromkeys(JUDGES, "openai:m")}))
     cases = [
         Case(str(n), f"What does zone {n} cost?", tags={tag: str(chance.randrange(TAGS[tag])) for tag in TAGS})
@@ -56,7 +56,7 @@ def fill_store(folder: Path, size: int) -> None:
     ]
     with open_project(folder) as project:
         ids = [project.runs.judge_version_id(name, {}) for name in JUDGES]
-        project.runs.create(
+        run = project.runs.create(
             Pins(project.spec, "", 1, [], {"accuracy": {name: name for name in JUDGES}}), {"main": cases}
         )
     claims = [Claim(n * width, (n + 1) * width - 1, [0, 1, 2]) for n in range(5)]
@@ -66,7 +66,9 @@ def fill_store(folder: Path, size: int) -> None:
         verdict = accuracy_verdict([ClaimVerdict(each.start, each.end, label, passes, "A reason.") for each in claims])
         verdicts[passes] = {"content": asdict(verdict), "brief": json.dumps(verdict.brief()), "cached": False}
     with Database(folder).writing() as connection:
-        for batch in np.array_split(list(connection.scalars(select(tables.run_cases.c.id))), 50):
+        for batch in np.array_split(
+            list(connection.scalars(select(tables.run_cases.c.id).filter_by(run_id=run.id))), 50
+        ):
             rows = defaultdict(list)
             for id in batch.tolist():
                 output = SENTENCE.format(id) * 5

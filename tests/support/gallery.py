@@ -29,12 +29,12 @@ _ANSWERED = [
 ]
 _SETUP = ["", "/application", "/documents", "/rubrics", "/jury", "/personas", "/cases", "/coverage", "/runs"]
 _ANYWHERE = [*_SETUP, "/settings", "/spec", "/drafts/case", "/drafts/persona"]
-_OF_A_RUN = ["", "/judges", "/answers", "/answers?view=errors", "/answers?view=ties", "/answers/0", "/answers/4"]
+_OF_A_RUN = ["", "/diagnosis", "/judges", "/answers", "/answers?view=errors", "/answers/0", "/answers/4"]
 
 
 def lay_out(folder, serve):
     """Returns the paths. The current folder must be `folder`, and is left as it is."""
-    writer = Writer()
+    writer, mended = Writer(), []
 
     def model(request):
         wanted = request.json["response_format"]["json_schema"]["schema"]["properties"]
@@ -42,7 +42,9 @@ def lay_out(folder, serve):
 
     def chatbot(request):
         number = int(request.json["id"])
-        return {"text": f"{_ANSWERED[number % 7]}\n\nRate it {number % 5 + 5}.{' This is bad.' * (number % 3 == 0)}"}
+        return {
+            "text": f"{_ANSWERED[number % 7]}\n\nRate it {number % 5 + 5}.{' This is bad.' * (number % (4 if mended else 3) == 0)}"
+        }
 
     judge, body = serve(model), {"message": "{{input}}", "id": "{{id}}"}
     cases = [
@@ -78,6 +80,9 @@ def lay_out(folder, serve):
     full("tune", "accuracy", "--candidate", "mine.md", "--winner", "mine")
     full("generate", "personas", "--count", 3, "--approve")
     full("generate", "cases", "--count", 6)
+    full.cases(cases[:50]).spec(rubrics=["accuracy", TONE, {**COVERAGE, "scale": [0, 50]}])
+    mended.append(True)
+    full.run()
     case = full("cases", "list", "--json").json["cases"][0]["id"]
 
     def flaky(request):
@@ -98,6 +103,7 @@ def lay_out(folder, serve):
     home, reviews = f"/p/{folder.name}", ["/review", "/review?queue=disagreements"]
     more = ["/document?name=fees.md", "/prompt?rubric=tone", f"/drafts/case?id={case}", "/runs?resume=1"]
     more += [f"/tune?rubric={name}&judge=stand-in" for name in ("accuracy", "tone")]
+    more += ["/history", "/compare?first=1&second=2", "/runs/2"]
     more += ["/tune/report?rubric=accuracy&judge=stand-in"]
     of_full = [*_OF_A_RUN, *reviews, "/review?rubric=tone", "/review?rubric=coverage", "/alignment?rubric=accuracy"]
     return [

@@ -67,8 +67,9 @@ def show_comparison(found: "Comparison", tags: list[str], cases: list[str]) -> N
     from jurybox.workflow.wording import difference
 
     summary = found.figures
+    shared = count(summary["cases"]["shared"], "shared case")
     say(
-        f"Run {summary['second']} against run {summary['first']}, on {count(summary['cases']['shared'], 'shared case')}",
+        f"Run {summary['second']} against run {summary['first']}, on {shared}",
         "bold",
     )
     for name, figures in summary["rubrics"].items():

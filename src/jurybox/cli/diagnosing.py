@@ -85,8 +85,9 @@ def diagnose(
 def _show(rubric: Any, found: dict[str, Any]) -> None:
     from jurybox.workflow.wording import cost_text
 
+    failed = f"{found['failures']:,} of {count(found['scored'], 'answer')}"
     say(
-        f"\n{rubric.name[:1].upper()}{rubric.name[1:]}: {found['failures']:,} of {count(found['scored'], 'answer')} did not pass",
+        f"\n{rubric.name[:1].upper()}{rubric.name[1:]}: {failed} did not pass",
         "bold cyan",
     )
     for group in found["causes"]:

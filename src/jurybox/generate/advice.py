@@ -19,7 +19,9 @@ _LEADS = {"says": "The documents say: ", "retrieved": "The application retrieved
 _LONGEST = 500
 
 
-async def advise(model: ChatModel, setting: Setting, rubric: Rubric, groups: Sequence[Group], usage: Usage) -> dict[str, Entry]:
+async def advise(
+    model: ChatModel, setting: Setting, rubric: Rubric, groups: Sequence[Group], usage: Usage
+) -> dict[str, Entry]:
     """By the group's id. Advice that cites none of its group's cases is dropped."""
     numbered = {str(number): group for number, group in enumerate(groups, start=1)}
     advice = object_of(id=one_of(list(numbered)), name=TEXT, where=one_of(_PARTS), suggestion=TEXT, cases=list_of(TEXT))
@@ -38,12 +40,18 @@ async def advise(model: ChatModel, setting: Setting, rubric: Rubric, groups: Seq
             raise Unreadable('"groups" has no entry with a suggestion and the ids of its own examples.')
         return found
 
-    return await write(model, Request(prompt("advice", setting=setting), material, object_of(groups=list_of(advice))), read, usage)
+    return await write(
+        model, Request(prompt("advice", setting=setting), material, object_of(groups=list_of(advice))), read, usage
+    )
 
 
 def _shown(id: str, group: Group) -> str:
     lines = [f"# Group {id}, of {group['answers']} answers", tag("subject", group["title"])]
     for example in group["examples"]:
-        texts = (tag(name, _LEADS.get(part, "") + shorten(example[part], _LONGEST)) for part, name in _SHOWN.items() if example[part])
+        texts = (
+            tag(name, _LEADS.get(part, "") + shorten(example[part], _LONGEST))
+            for part, name in _SHOWN.items()
+            if example[part]
+        )
         lines += ["<example>", tag("note", f"Id: {example['case']}"), *texts, "</example>"]
     return "\n".join(lines)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from jurybox.calls.usage import Usage
 from jurybox.progress import Progress
 from jurybox.store.jobs import Job
 from jurybox.store.runs import Run
 from jurybox.workflow import trying
+from jurybox.workflow.comparing.runs import rejudge
 from jurybox.workflow.desk import Desk
 from jurybox.workflow.drafting.cases import forecast_cases, generate_cases
 from jurybox.workflow.drafting.generations import Order
@@ -94,9 +96,26 @@ def _tuning(project: Project, job: Job, progress: Progress) -> Result:
     return {"notes": [*outcome.stopped, *outcome.notes]}
 
 
+def _advice(project: Project, job: Job, progress: Progress) -> Result:
+    from jurybox.workflow.diagnosing.acting import advice_on
+    from jurybox.workflow.diagnosing.groups import diagnose
+
+    results = load_results(project, project.runs.get(job.arguments["number"]))
+    own = results.of(job.arguments["rubric"])
+    found = diagnose(results, own, Desk(project, results.run, own.rubric, job.author).veiled)
+    return {"advice": advice_on(project, own.rubric, found, None, Usage())}
+
+
+def _rejudging(project: Project, job: Job, progress: Progress) -> Result:
+    first, second = (project.find_run(job.arguments[name]) for name in ("first", "second"))
+    return {"notes": rejudge(project, first, second, None, progress)}
+
+
 _TASKS: dict[str, Callable[[Project, Job, Progress], Result]] = {
     "run": _run,
     "forecast": _forecast,
+    "advice": _advice,
+    "rejudging": _rejudging,
     "tuning": _tuning,
     "tuning_forecast": _tuning,
     "personas": _personas,

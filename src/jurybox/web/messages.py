@@ -30,6 +30,10 @@ _REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"Check the key\. With a `base_url`, give it as \S+ \S+`\.", "Check its API key."),
     (r"Check `model` and `base_url`", "Check the model's name and the server's address"),
     (r"Check `(base_)?url`", "Check the address"),
+    (
+        r" To see that, give the target's `context`\.",
+        " To see that, say on the Application page where its sources are.",
+    ),
     (r"give another --seed", "give another seed"),
     (r"Name a data set: --dataset", "Name a data set:"),
 ]

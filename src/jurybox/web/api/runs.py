@@ -9,6 +9,7 @@ from jurybox.store.runs import Run
 from jurybox.web.api import shapes
 from jurybox.web.visits import ProjectVisit, Visit
 from jurybox.workflow.browsing import Query, find_answers
+from jurybox.workflow.comparing.runs import Comparison
 from jurybox.workflow.export import records_of
 from jurybox.workflow.summary import summarise
 
@@ -68,6 +69,12 @@ def list_rows(
     chosen = results.chosen([query.rubric] if query.rubric else None)
     rows = (each.row(at, slot) for at, slot in results.slots(positions[offset : offset + limit]) for each in chosen)
     return {"total": len(positions), "items": list(records_of(results, rows))}
+
+
+@router.get("/runs/{run}/comparison")
+def compare(visit: Visit, run: str, baseline: str) -> dict[str, Any]:
+    """As `jurybox compare BASELINE RUN --json` prints it."""
+    return Comparison(visit.project, visit.project.find_run(baseline), visit.run).figures
 
 
 @router.get("/jobs/{id}")

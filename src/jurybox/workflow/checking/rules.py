@@ -188,9 +188,7 @@ def _against(rubrics: Sequence[RubricResults], baseline: Exported, notes: list[s
     )
     pairing = pairing_with(rubrics[0].tally.outline, baseline.outline)
     if pairing.added or pairing.removed:
-        notes.append(
-            f"Not compared with the baseline: {pairing.added:,} new or edited cases, and {pairing.removed:,} that have gone."
-        )
+        notes.append(f"Not compared: {pairing.added:,} new or edited cases, and {pairing.removed:,} that have gone.")
     tests = sum(1 + each.rubric.checks_claims for each in compared)
     for results in compared:
         rubric, now = results.rubric, results.tally
@@ -205,8 +203,8 @@ def _against(rubrics: Sequence[RubricResults], baseline: Exported, notes: list[s
         both = ~np.isnan(has - was)
         if not both.any():
             raise JuryboxError(
-                f"On {rubric.name}, no case has a verdict from this run's jury in the baseline too: the cases, the judges "
-                "or the rubric have changed. To move the baseline here: jurybox check --accept"
+                f"On {rubric.name}, no case has a verdict from this run's jury in the baseline too. "
+                "The cases, judges or rubric have changed. To move the baseline here: jurybox check --accept"
             )
         if len(voters) < len(results.voters):
             notes.append(f"{rubric.name} is compared by {', '.join(voters)} alone: the other judges have changed.")

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from jurybox.workflow.checking.rules import Checked
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_RESULTS = {True: "✅ passed", False: "❌ **failed**"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 
 
@@ -26,7 +27,7 @@ def as_junit(checked: Checked, project: str) -> str:
 
 def as_markdown(checked: Checked, project: str) -> str:
     rows = [
-        f"| {'✅ passed' if each.passed else '❌ **failed**'} | {_text(each.rubric)} | {each.rule} | {_text(each.message)} |"
+        f"| {_RESULTS[each.passed]} | {_text(each.rubric)} | {each.rule} | {_text(each.message)} |"
         for each in checked.findings
     ]
     title = f"### {_text(project)}, run {checked.run}: {'passed' if checked.passed else 'failed'}"

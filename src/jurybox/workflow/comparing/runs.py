@@ -108,7 +108,7 @@ def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, p
             seats = [each for each in seat_judges(project, endpoints) if each.version in pinned]
             if len({each.version for each in seats}) < len(pinned):
                 raise JuryboxError(
-                    f"The spec's judges have changed since run {later.number}. First: jurybox run --resume {later.number}"
+                    f"The judges have changed since run {later.number}. First: jurybox run --resume {later.number}"
                 )
             open_models(seats, RecordedOutputs())
             documents = (earlier.pins.documents or later.pins.documents) * any(

@@ -21,7 +21,8 @@ def headline(rubric: Rubric, figures: Figures, first: str, second: str) -> str:
     value, low, high = (difference(rubric, figures[part]) for part in ("difference", "low", "high"))
     change, verdict = f"{value}{_unit(rubric)} ({low} to {high})", figures["verdict"]
     if figures["corrected"]:
-        return f"{verdict.title()}: your reviewers' score would move by {change}, from {figures['labels']:,} cases labelled in both."
+        basis = f"from {figures['labels']:,} cases labelled in both"
+        return f"{verdict.title()}: your reviewers' score would move by {change}, {basis}."
     cases = count(figures["paired"], "case")
     if rubric.match:
         return f"{verdict.title()}: the score moved by {change} on {cases}."
@@ -35,7 +36,7 @@ def details(rubric: Rubric, figures: Figures) -> Iterator[str]:
         drop, gain = (difference(rubric, figures[part])[1:] for part in ("low", "high"))
         yield f"A drop of up to {drop}{_unit(rubric)}, or a gain of up to {gain}, could have been missed."
     if judged:
-        yield f"On those cases, {'it' if rubric.match else 'the uncorrected score'} went from {_levels(rubric, judged)}."
+        yield f"The {'score' if rubric.match else 'uncorrected score'} went from {_levels(rubric, judged)}."
     if figures["unpaired"]:
         yield f"The interval allows for {count(figures['unpaired'], 'case')} with a verdict in one run only."
     if judged and not (figures["corrected"] or rubric.match):

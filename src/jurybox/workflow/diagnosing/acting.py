@@ -51,6 +51,8 @@ def find_group(diagnosis: Figures, wanted: str) -> Figures:
 
 
 def cases_in(results: Results, group: Figures) -> list[Case]:
+    if not group["positions"]:
+        raise JuryboxError("All of this group's answers wait for a blind label. Review them first.")
     return list({slot.case.id: slot.case for _, slot in results.slots(group["positions"])}.values())
 
 
@@ -85,7 +87,7 @@ def order_like(results: Results, group: Figures, written: str, number: int, max_
     if not results.project.spec.target:
         raise JuryboxError("New cases need a target to answer them, and this project's cases bring their own answers.")
     like, scope = (
-        tuple(case.input for case in cases_in(results, group)),
+        [case.input for case in cases_in(results, group)],
         "out" if group["id"] == "cause:not_in_knowledge" else "in",
     )
     return Order(number, max_cost=max_cost, set_name=regression_set(results.project, written), like=like, scope=scope)

@@ -44,7 +44,7 @@ def themes(failing: Mapping[int, str], passing: list[str]) -> dict[str, list[int
 
 
 def worse_slices(tally: Tally, passes: Floats) -> list[dict[str, Any]]:
-    """Those that fail more often than the rest by Fisher's exact test over clusters, allowing for how many there are."""
+    """Those that fail more often than the rest by Fisher's exact test over clusters, allowing for their number."""
     tags, found = slices(tally.outline), []
     level = _FALSE_ALARMS / max(sum(map(len, tags.values())), 1)
 

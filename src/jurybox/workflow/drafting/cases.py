@@ -115,7 +115,9 @@ def _plan(project: Project, setting: Setting, order: Order, notes: list[str]) ->
         "seed": seed,
         "briefs": list(map(asdict, briefs)),
         "people": {brief.persona: people[brief.persona] for brief in briefs},
-        "topics": [] if setting.passages else [shorten(f"A situation like this one: {each}", 600) for each in order.like],
+        "topics": []
+        if setting.passages
+        else [shorten(f"A situation like this one: {each}", 600) for each in order.like],
     }
 
 
@@ -125,7 +127,9 @@ def _narrowed(setting: Setting, order: Order) -> Setting:
     near = list(dict.fromkeys(each for text in order.like for each in index.search(text, _PASSAGES_AN_INPUT)))
     scopes = {order.scope: 1.0} if near and order.scope else {}
     generation = setting.spec.generation.model_copy(update={"scopes": scopes, "edges": {}, "types": {}})
-    return replace(setting, spec=setting.spec.model_copy(update={"generation": generation}), passages=near, examples=order.like)
+    return replace(
+        setting, spec=setting.spec.model_copy(update={"generation": generation}), passages=near, examples=order.like
+    )
 
 
 def _personas(project: Project, notes: list[str]) -> list[Persona]:

@@ -1,0 +1,97 @@
+"""`diagnose`, and the loop from a failure to its fix."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support.projects import Project
+from support.servers import completion
+from support.writer import Writer
+
+PERMIT, POOL = "A parking permit costs $40 a year.", "The swimming pool opens at 9 on Sunday."
+PLANTED = {
+    "not_in_knowledge": ("How do I get a fishing licence?", "A fishing licence takes 5 days.", POOL),
+    "not_retrieved": ("What does a parking permit cost?", "A parking permit costs $10 a year.", POOL),
+    "not_followed": ("How much is a parking permit?", "A parking permit costs $20 a year.", PERMIT),
+    "conflicting_source": ("Parking permit price?", "A parking permit costs $30 a year.", PERMIT.replace("40", "30")),
+}
+
+
+def planted(project, with_context=True):
+    project.write("docs/parking.md", PERMIT)
+    project.write("docs/pool.md", POOL)
+    rows = [(cause, *case) for cause, case in PLANTED.items()] + [("sound", "When does the pool open?", POOL, POOL)]
+    project.cases(
+        {"id": id, "input": asked, "output": said, "context": [found] * with_context} for id, asked, said, found in rows
+    )
+    project.spec(knowledge="docs", judges=["builtin:overlap"]).run()
+
+
+def causes(project):
+    found = project("diagnose", "--json").json["rubrics"]["accuracy"]
+    return {case: group["id"].partition(":")[2] for group in found["causes"] for case in group["cases"]}, found
+
+
+def test_each_cause_is_told_from_the_evidence(project):
+    planted(project)
+    by_case, found = causes(project)
+    assert by_case == {cause: cause for cause in PLANTED}
+    assert sum(each["cost"] for each in found["causes"]) == pytest.approx(
+        1 - project.results()["rubrics"]["accuracy"]["jury_score"]
+    )
+    assert [(each["id"], each["answers"]) for each in found["documents"]] == [("document:parking.md", 3)]
+
+
+def test_without_context_it_says_what_cannot_be_told(project):
+    planted(project, with_context=False)
+    by_case, found = causes(project)
+    assert sorted(by_case.values()) == [*["in_knowledge"] * 3, "not_in_knowledge"]
+    assert "cannot be told" in found["notes"][0]
+
+
+def test_advice_must_cite_its_groups_own_cases(project, serve):
+    def writer(request):
+        groups = re.findall(r"(?s)# Group (\d+).*?Id: (\w+)", request.prompt)
+        said = {"name": "Wrong fees", "where": "prompt", "suggestion": "Quote the page."}
+        return completion(
+            {"groups": [{"id": id, **said, "cases": [case if id == "1" else "invented"]} for id, case in groups]}
+        )
+
+    planted(project)
+    project.spec(writer=serve(writer).as_judge())
+    _, found = causes(project)
+    advised = [each for each in [*found["causes"], *found["documents"], *found["themes"]] if each["advice"]]
+    assert [set(each["advice"]["cases"]) <= set(each["cases"]) for each in advised] == [True]
+
+
+def test_cases_like_a_group_stay_out_of_the_headline(project, serve):
+    planted(project)
+    project("diagnose", "--save", "not_followed")
+    project.cases([{"id": "not_followed", "input": PLANTED["not_followed"][0], "output": PERMIT}])
+    assert project.run()["sets"]["regressions"]["rubrics"]["accuracy"]["jury_score"] == 1
+    writer = serve(Writer())
+    project.spec(writer=writer.as_judge(), target={"url": serve(lambda request: POOL).url, "body": {"q": "{{input}}"}})
+    drafted = project("diagnose", 1, "--like", "not_followed", "--count", 3, "--json").json["cases"]
+    assert [each["sets"] for each in drafted] == [["regressions"]] * 3
+    assert PLANTED["not_followed"][0] in writer.requests[0].prompt
+    project("cases", "approve", "--all")
+    assert (project.run()["cases"], project.results()["sets"]["regressions"]["cases"]) == (1, 4)
+
+
+def test_the_tutorial_works_as_it_is_written(project, monkeypatch):
+    tutorial, shown = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8"), ""
+    for kind, block in re.findall(r"```(sh|text)\n(.*?)```", tutorial, re.DOTALL):
+        for line in block.splitlines():
+            if kind == "text":
+                assert line in shown
+                continue
+            program, *arguments = shlex.split(line)
+            if program == "cd":
+                monkeypatch.chdir(arguments[0])
+            elif program == "rm":
+                shutil.rmtree(arguments[-1])
+            else:
+                shown = Project(Path.cwd())(*arguments).out
+    assert "passed" in shown
