@@ -45,10 +45,10 @@ def test_a_group_that_moves_together_is_one_piece_of_evidence(project, serve):
 
 def test_labels_overturn_judges_that_prefer_the_worse_run(project, serve):
     judged(project, serve(word_judge), cases([], flagged=range(0, 200, 4), size=200))
-    label(project, sample_rows(project, 60))
     project.cases(cases(range(1, 200, 2), flagged=[], size=200)).run()
     assert (change(project)["verdict"], change(project)["corrected"]) == ("better", False)
-    label(project, sample_rows(project, 60))
+    for run in (1, 2):
+        label(project, sample_rows(project, 60, "--run", run))
     found = change(project)
     assert (found["verdict"], found["corrected"], found["labels"]) == ("worse", True, 60)
     assert found["low"] < -0.5 < found["high"]

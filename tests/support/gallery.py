@@ -42,9 +42,8 @@ def lay_out(folder, serve):
 
     def chatbot(request):
         number = int(request.json["id"])
-        return {
-            "text": f"{_ANSWERED[number % 7]}\n\nRate it {number % 5 + 5}.{' This is bad.' * (number % (4 if mended else 3) == 0)}"
-        }
+        ending = " This is bad." * (number % (4 if mended else 3) == 0)
+        return {"text": f"{_ANSWERED[number % 7]}\n\nRate it {number % 5 + 5}.{ending}"}
 
     judge, body = serve(model), {"message": "{{input}}", "id": "{{id}}"}
     cases = [

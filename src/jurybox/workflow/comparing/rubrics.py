@@ -55,8 +55,8 @@ class RubricChange:
         interval = corrected or (judged.interval if judged else None)
         verdict, prompted = verdict_of(interval), self._prompted()
         return {
-            "paired": judged.paired if judged else 0,
-            "unpaired": judged.unpaired if judged else 0,
+            "paired": int(np.logical_and(*self._answered).sum()) if corrected else judged.paired if judged else 0,
+            "unpaired": int(np.logical_xor(*self._answered).sum()) if corrected else judged.unpaired if judged else 0,
             **_interval(interval),
             "corrected": corrected is not None,
             "labels": labels,
@@ -80,21 +80,25 @@ class RubricChange:
     def _passes(self) -> list[Floats]:
         return list(map(passes_of, self.decisions))
 
+    @cached_property
+    def _answered(self) -> list[np.ndarray]:
+        sides = zip((self.pairing.before, self.pairing.after), self.tallies, strict=True)
+        return [side.means(tally.answered.astype(float)) > 0 for side, tally in sides]
+
     def _means(self, pairing: Pairing, values: list[Floats]) -> tuple[Floats, Floats]:
         return pairing.before.means(values[0]), pairing.after.means(values[1])
 
     def _corrected(self) -> tuple[Interval | None, int]:
         """With the number of cases that have a random label in both runs."""
-        if self.is_reworded or not all(each.labelled.scores for each in self.sides):
+        # What is left of an earlier run's labels is on answers that did not change, and would show no change.
+        if self.is_reworded or not all(each.labelled.scores and each.baseline is None for each in self.sides):
             return None, 0
         sides, (first, second) = (self.pairing.before, self.pairing.after), (each.labelled for each in self.sides)
         (was, had), (now, has) = (_labels(side, run.scores) for side, run in zip(sides, (first, second), strict=True))
         labelled = now - was
         if (usable := int(np.isfinite(labelled).sum())) < ENOUGH_LABELS:
             return None, usable
-        answered = [
-            side.repeats(run.tally.answered).any(axis=1) for side, run in zip(sides, (first, second), strict=True)
-        ]
+        answered = self._answered
         both = np.asarray(answered[0] & answered[1])
         old, new = (dict(zip(run.predictors.versions, run.predictors.scores.T, strict=True)) for run in (first, second))
         changes = [sides[1].means(new[name]) - sides[0].means(old[name]) for name in new if name in old]

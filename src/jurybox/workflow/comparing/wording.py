@@ -17,7 +17,7 @@ _MOST_PIECES = 4_000
 
 def headline(rubric: Rubric, figures: Figures, first: str, second: str) -> str:
     if figures["difference"] is None:
-        return "Unclear: no case has a verdict from the same judges in both runs."
+        return "Unclear: no judge with a vote has judged a case in both runs."
     value, low, high = (difference(rubric, figures[part]) for part in ("difference", "low", "high"))
     change, verdict = f"{value}{_unit(rubric)} ({low} to {high})", figures["verdict"]
     if figures["corrected"]:
@@ -38,7 +38,7 @@ def details(rubric: Rubric, figures: Figures) -> Iterator[str]:
     if judged:
         yield f"The {'score' if rubric.match else 'uncorrected score'} went from {_levels(rubric, judged)}."
     if figures["unpaired"]:
-        yield f"The interval allows for {count(figures['unpaired'], 'case')} with a verdict in one run only."
+        yield f"The interval allows for {count(figures['unpaired'], 'case')} with a result in one run only."
     if judged and not (figures["corrected"] or rubric.match):
         yield "Judges can prefer the worse of two applications. To be sure, label the sample of both runs."
     if (prompted := figures["prompted"]) and prompted["paired"]:
