@@ -1,5 +1,7 @@
 """`compare`, and its pages."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 from support.labelling import answer, judged, label, sample_rows
@@ -94,7 +96,7 @@ def test_the_pages_lead_from_the_trend_to_the_answers(project, site, page, serve
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Show them anyway").click()
     expect(page.locator(".changed del")).to_have_count(2 * 19)
-    page.get_by_role("link", name="Run 2, case 1", exact=True).click()
+    page.get_by_role("link", name=re.compile(r"Run 2\s*, case 1$")).click()
     expect(page.locator(".output")).to_have_text("Answer 1 is kind and good.")
     page.get_by_role("link", name="Diagnosis").click()
     page.get_by_role("button", name="Save as a regression set").click()

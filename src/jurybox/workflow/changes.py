@@ -1,5 +1,10 @@
 """How the same judges' score moved between two runs, case by case."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from jurybox.stats.intervals import Floats
 from jurybox.store.outlines import Outline
 from jurybox.workflow.comparing.pairing import Change, Pairing, scores_of
 from jurybox.workflow.memo import remembered
@@ -11,7 +16,7 @@ def pairing_with(after: Outline, before: Outline) -> Pairing:
     return Pairing.of(before, after)
 
 
-def shared_voters(tally: Tally, other: Outline, voters: list[str] | tuple[str, ...]) -> tuple[str, ...]:
+def shared_voters(tally: Tally, other: Outline, voters: Sequence[str]) -> tuple[str, ...]:
     """Those that have, as they are in this run, judged the other too."""
     return tuple(name for name in voters if tally.versions[name] in other.verdicts)
 
@@ -21,11 +26,26 @@ def judged_change(after: Tally, before: Tally, voters: tuple[str, ...]) -> Chang
     """None if these judges, as they are now, have no verdict on a case in both runs."""
     pairing, shared = pairing_with(after.outline, before.outline), shared_voters(after, before.outline, voters)
     earlier = tally_of(before.outline, after.rubric, after.versions)
-    was, now = (
-        pairing.before.means(scores_of(earlier.votes(shared))),
-        pairing.after.means(scores_of(after.votes(shared))),
+    scores = [scores_of(each.votes(shared)) for each in (earlier, after)]
+    return pairing.change(*like_for_like(pairing, (earlier, after), shared, scores))
+
+
+def like_for_like(
+    pairing: Pairing, tallies: Sequence[Tally], voters: Sequence[str], values: Sequence[Floats]
+) -> tuple[Floats, Floats]:
+    """Each case's mean value in each run, or NaN where it lacks a judge that the other run has.
+
+    Otherwise a strict judge's outage would look like an improvement.
+    """
+    columns, sides = [list(tallies[1].versions).index(name) for name in voters], (pairing.before, pairing.after)
+    old, new = (
+        np.isfinite(side.repeats(tally.scores)[:, :, columns]).mean(axis=1)
+        for side, tally in zip(sides, tallies, strict=True)
     )
-    return pairing.change(was, now)
+    # A repeat that no judge has scored lowers every judge's share alike, and is no outage.
+    old, new = (each / np.maximum(each.max(axis=1, keepdims=True, initial=0), 1e-9) for each in (old, new))
+    was, now = (side.means(each) for side, each in zip(sides, values, strict=True))
+    return np.where((old < new).any(axis=1), np.nan, was), np.where((new < old).any(axis=1), np.nan, now)
 
 
 def changed_cases(after: Outline, before: Outline) -> dict[str, int]:

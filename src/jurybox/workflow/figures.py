@@ -109,6 +109,7 @@ def sample_figures(labelled: Labelled) -> Figures:
         "unheeded": sum(len(main[position].unheeded) for position in sample.measured),
         "shared": sum(len(each) > 1 for each in opinions),
         "disputed": sum(len(set(map(labelled.tally.rubric.passes, each))) > 1 for each in opinions),
+        "leftover": labelled.is_leftover,
         "looks_chosen": labelled.looks_chosen,
         "reviewers": dict(Counter(label.reviewer for label in counted).most_common()),
     }

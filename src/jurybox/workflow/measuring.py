@@ -31,6 +31,8 @@ class Labelled:
     sample: Sample
     predictors: Tally
     """The verdicts that help the corrected score: the run's own, but for judges that were tuned on its labels."""
+    is_leftover: bool
+    """All of its labels come from other runs, and end where an answer changed. They would show no change."""
 
     @cached_property
     def scores(self) -> dict[int, float | None]:
@@ -90,7 +92,16 @@ class Measurer:
             else find_sample(outline, rubric.name, reviews, self.record, self.outline)
         )
         predictors = tally_of(outline, rubric, self._untuned(outline, rubric, sample))
-        return Labelled(tally_of(outline, rubric), reviews, sample, predictors)
+        return Labelled(
+            tally_of(outline, rubric), reviews, sample, predictors, self._is_leftover(outline, rubric, reviews, sample)
+        )
+
+    def _is_leftover(self, outline: Outline, rubric: Rubric, reviews: dict[int, Review], sample: Sample) -> bool:
+        given_in = {label.run for position in sample.measured for label in reviews[position].sampled}
+        if not (given_in and sample.unlabelled) or outline.run.number in given_in:
+            return False
+        gap = (rubric.name, outline.entries[sample.unlabelled[0]].key)
+        return any((each.rubric, each.key) == gap and each.run in given_in for each in self.record.labels)
 
     def _untuned(self, outline: Outline, rubric: Rubric, sample: Sample) -> dict[str, str]:
         """Each judge's latest version in the run that was not tuned on the measured answers, if it has one."""

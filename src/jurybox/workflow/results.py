@@ -69,6 +69,10 @@ class RubricResults:
         given_in = {label.run for position in own.sample.measured for label in own.reviews[position].sampled}
         return last if own.usable < last.usable and max(given_in) < own.tally.outline.run.number else None
 
+    @property
+    def has_own_labels(self) -> bool:
+        return self.labelled.usable >= ENOUGH_LABELS and not (self.baseline or self.labelled.is_leftover)
+
     def review(self, position: int) -> Review:
         return self.labelled.reviews.get(position) or Review(self.rubric, [], [])
 

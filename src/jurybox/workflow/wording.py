@@ -57,7 +57,8 @@ def is_corrected(figures: Figures) -> bool:
     """Whether the corrected score has labels enough to be the headline."""
     if figures.get("match"):
         return bool(figures["estimate"])
-    return bool(figures["estimate"]) and figures["estimate"]["labels"] >= ENOUGH_LABELS and not figures.get("baseline")
+    is_own = not (figures.get("baseline") or figures.get("sample", {}).get("leftover"))
+    return bool(figures["estimate"]) and figures["estimate"]["labels"] >= ENOUGH_LABELS and is_own
 
 
 def headlines(rubric: Rubric, figures: Figures) -> list[str]:

@@ -26,6 +26,7 @@ from jurybox.workflow.tally import Tally, tally_of
 FALSE_ALARMS = 0.05
 """Among all the tests against the baseline together."""
 _USUAL_BASELINE = "baseline.jsonl"
+_MOVE_IT = "To move the baseline here: jurybox check --accept"
 _ROUNDING = 1e-9
 
 
@@ -72,7 +73,9 @@ def check(results: Results, gate: Gate) -> Checked:
     findings = [finding for each in rubrics for finding in _own(each, gate.max_failed, *minima)]
     findings += (_always(each, _positions(results.outline, gate.always)) for each in rubrics if gate.always)
     if baseline:
-        scored = [each for each in rubrics if any(each.votes)]
+        scored = [each for each in rubrics if jury_figures(each, MAIN_SET)["scored"]]
+        if gone := sorted(baseline.rubrics - {each.rubric.name for each in rubrics}):
+            raise JuryboxError(f"The baseline has {', '.join(gone)}, and this run does not. {_MOVE_IT}")
         findings += _against(scored, baseline, notes) if scored else []
     elif not (gate.min or gate.min_corrected or gate.always):
         notes.append("No minimum and no baseline is set, so only failed rows were checked.")
@@ -129,8 +132,11 @@ def _own(
     if not figures["scored"]:
         yield Finding(name, "scored", False, "No answer has a verdict.")
         return
-    failed = sum(vote is None for vote in results.tally.votes(results.voters or list(results.tally.versions)))
-    message = f"{failed:,} of {count(rows, 'row')} have no verdict, and at most {percent(max_failed)} may."
+    columns = (results.tally.outcomes[judge] for judge in results.voters or results.tally.versions)
+    failed = sum(None in said for said in zip(*columns, strict=True))
+    message = (
+        f"{failed:,} of {count(rows, 'row')} lack a verdict from some or all of the jury. {percent(max_failed)} may."
+    )
     yield Finding(name, "failed rows", failed <= max_failed * rows + _ROUNDING, message)
     if name in least:
         if figures["jury_score"] is None:
@@ -181,8 +187,6 @@ def _always(results: RubricResults, positions: Sequence[int]) -> Finding:
 
 def _against(rubrics: Sequence[RubricResults], baseline: Exported, notes: list[str]) -> Iterator[Finding]:
     compared = [each for each in rubrics if each.rubric.name in baseline.rubrics]
-    if not compared:
-        raise JuryboxError("The baseline has none of this run's rubrics. To move it here: jurybox check --accept")
     notes += (
         f"{each.rubric.name} is not in the baseline." for each in rubrics if each.rubric.name not in baseline.rubrics
     )

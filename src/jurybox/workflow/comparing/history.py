@@ -6,7 +6,6 @@ from itertools import groupby
 from jurybox.spec.rubrics import Rubric
 from jurybox.stats.intervals import Interval
 from jurybox.store.runs import Run
-from jurybox.workflow.correction import ENOUGH_LABELS
 from jurybox.workflow.matches import judged_interval
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import RubricResults, load_results
@@ -43,8 +42,7 @@ def trends(points: list[Point], kind: str) -> list[list[tuple[int, Interval]]]:
 
 
 def _point(run: Run, results: RubricResults) -> Point:
-    is_own = results.labelled.usable >= ENOUGH_LABELS and results.baseline is None
-    corrected = results.labelled.corrected if is_own else None
+    corrected = results.labelled.corrected if results.has_own_labels else None
     jury = frozenset(results.tally.versions[name] for name in results.voters)
     return Point(
         run,

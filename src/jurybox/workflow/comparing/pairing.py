@@ -39,7 +39,7 @@ class Side:
 
     def repeats(self, values: Floats) -> Floats:
         """From a value for each position to a row for each case."""
-        return np.take(values, self.firsts[:, None] + np.arange(self.outline.run.pins.repeats))
+        return np.take(values, self.firsts[:, None] + np.arange(self.outline.run.pins.repeats), axis=0)
 
     def means(self, values: Floats) -> Floats:
         rows = self.repeats(values)

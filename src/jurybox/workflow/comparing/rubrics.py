@@ -1,6 +1,6 @@
 """One rubric's change between two runs."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from jurybox.judges.jury import Vote
 from jurybox.spec.project import MAIN_SET
+from jurybox.spec.rubrics import Rubric
 from jurybox.stats.intervals import Floats, Interval
 from jurybox.stats.paired import chance_of_rise, corrected_change
-from jurybox.workflow.changes import pairing_with, shared_voters
+from jurybox.workflow.changes import like_for_like, pairing_with, shared_voters
 from jurybox.workflow.comparing.pairing import Change, Pairing, Side, cases_of, passes_of, scores_of
 from jurybox.workflow.correction import ENOUGH_LABELS
+from jurybox.workflow.measuring import Labelled
 from jurybox.workflow.results import RubricResults
 from jurybox.workflow.slices import UNTAGGED, slices
 from jurybox.workflow.tally import tally_of
@@ -45,7 +47,7 @@ class RubricChange:
         for side, tally in zip(self.sides, self.tallies, strict=True):
             votes = list(tally.votes(self.voters))
             for position, review in side.labelled.reviews.items() if side.rubric.version == self.rubric.version else ():
-                votes[position] = review.decision or votes[position]
+                votes[position] = replace(review, rubric=self.rubric).decision or votes[position]
             found.append(votes)
         return found
 
@@ -86,15 +88,17 @@ class RubricChange:
         return [side.means(tally.answered.astype(float)) > 0 for side, tally in sides]
 
     def _means(self, pairing: Pairing, values: list[Floats]) -> tuple[Floats, Floats]:
-        return pairing.before.means(values[0]), pairing.after.means(values[1])
+        return like_for_like(pairing, self.tallies, self.voters, values)
 
     def _corrected(self) -> tuple[Interval | None, int]:
         """With the number of cases that have a random label in both runs."""
         # What is left of an earlier run's labels is on answers that did not change, and would show no change.
-        if self.is_reworded or not all(each.labelled.scores and each.baseline is None for each in self.sides):
+        if self.is_reworded or not all(each.has_own_labels for each in self.sides):
             return None, 0
         sides, (first, second) = (self.pairing.before, self.pairing.after), (each.labelled for each in self.sides)
-        (was, had), (now, has) = (_labels(side, run.scores) for side, run in zip(sides, (first, second), strict=True))
+        (was, had), (now, has) = (
+            _labels(side, run, self.rubric) for side, run in zip(sides, (first, second), strict=True)
+        )
         labelled = now - was
         if (usable := int(np.isfinite(labelled).sum())) < ENOUGH_LABELS:
             return None, usable
@@ -162,8 +166,10 @@ class RubricChange:
         }
 
 
-def _labels(side: Side, scores: Mapping[int, float | None]) -> tuple[Floats, np.ndarray]:
-    """Each case's mean label, and whether it was labelled at all, if only as `cannot judge`."""
+def _labels(side: Side, run: Labelled, rubric: Rubric) -> tuple[Floats, np.ndarray]:
+    """Each case's mean label, by what this rubric passes, and whether it has one at all, if only `cannot judge`."""
+    votes = {position: replace(run.reviews[position], rubric=rubric).measured for position in run.sample.measured}
+    scores = {position: vote.score if vote else None for position, vote in votes.items()}
     values, given = np.full(len(side.outline.entries), np.nan), np.zeros(len(side.outline.entries))
     values[list(scores)], given[list(scores)] = np.array(list(scores.values()), float), 1
     return side.means(values), side.means(given) > 0
