@@ -11,6 +11,8 @@ from support.projects import Project
 from support.servers import Server
 from support.web import Site
 
+# Tests already fill every core, and each process would start a thread for each.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

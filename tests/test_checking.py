@@ -44,6 +44,8 @@ def test_failed_rows_have_a_ceiling_and_nothing_scored_never_passes(project, ser
     judged(project, server, cases(range(3)))
     assert failed(project, "--min", "tone=0.9") == ["failed rows"]
     assert failed(project, "--max-failed", "5%", status=0) == []
+    assert failed(project, "--max-failed", "5%", "--min", "tone=0.96") == ["minimum"]
+    assert "cannot be the baseline" in project.error("check", "--accept")
     assert failed(project, "--max-failed", "1", "--always", "2") == ["must always pass"]
     assert "no case or set" in project.error("check", "--always", "99")
     project.cases([answer(n, True) for n in range(3)]).run(status=3)
@@ -81,6 +83,8 @@ def test_an_application_that_starts_refusing_fails(project):
     refusing = project.outputs(*["Sorry, I don't know."] * 12, reference="It costs $40.").run()
     assert refusing["rubrics"]["accuracy"]["jury_score"] == 1
     assert failed(project, "--baseline", "1") == ["no rise in empty answers"]
+    project.outputs(*["It costs $99."] * 12, reference="It costs $40.").run()
+    assert "Unclear: the score moved by +100 points" in project("compare", 3, 2).out
 
 
 def test_users_text_stays_text_in_the_summaries(project, serve):
@@ -107,3 +111,33 @@ def test_the_documented_pytest_test_can_pass_and_fail(project, serve):
     project.cases(cases(range(7)))
     with pytest.raises(AssertionError, match="the minimum is"):
         names["test_the_application_is_still_good"]()
+
+
+def test_a_judges_outage_is_no_improvement(project, serve):
+    strict = serve(word_judge)
+    judged(
+        project,
+        strict,
+        cases(range(10)),
+        judges={"strict": strict.as_judge(), "soft": serve(always("polite")).as_judge()},
+    )
+    strict.respond = lambda request: refusal(400, "No.")
+    project.cases({**each, "output": each["output"] + "!"} for each in cases(range(50))).run(status=3)
+    assert failed(project) == ["failed rows"]
+    assert "can be compared" in project.error("check", "--baseline", "1", "--max-failed", "1", "--junit", "out.xml")
+    assert 'failures="1"' in (project.folder / "out.xml").read_text()
+    assert project("compare", "--json").json["rubrics"]["tone"]["verdict"] == "unclear"
+
+
+def test_a_baseline_that_could_never_fail_is_an_error(project, serve):
+    other = {**TONE, "name": "manner", "criteria": "Is it mannerly?"}
+    judged(
+        project,
+        serve(word_judge),
+        [{**each, "group": int(each["id"]) % 4} for each in cases([])],
+        rubrics=[TONE, other],
+    )
+    project.run()
+    assert "could ever be significant" in project.error("check", "--baseline", "1")
+    project.spec(rubrics=[TONE]).cases(cases([])).run()
+    assert "has manner" in project.error("check", "--baseline", "1")

@@ -101,3 +101,20 @@ def test_the_pages_lead_from_the_trend_to_the_answers(project, site, page, serve
     page.get_by_role("link", name="Diagnosis").click()
     page.get_by_role("button", name="Save as a regression set").click()
     expect(page.locator("#said")).to_contain_text("Saved 2 cases")
+
+
+def test_labels_that_only_unchanged_answers_share_correct_nothing(project, serve):
+    judged(project, serve(word_judge), cases([]))
+    changed = [int(row["case"]) for row in sample_rows(project, 60)[15:40]]
+    project.cases(cases(changed)).run()
+    label(project, sample_rows(project, 60))
+    assert (change(project)["corrected"], change(project)["verdict"]) == (False, "worse")
+    assert "no corrected score" in project.error("check", 1, "--min-corrected", "tone=0.5")
+
+
+def test_a_change_in_what_passes_is_no_change_in_the_answers(project, serve):
+    three = {**TONE, "labels": ["polite", "curt", "rude"]}
+    judged(project, serve(word_judge), cases([], size=40), rubrics=[three])
+    label(project, sample_rows(project, 40), by=lambda row: ("curt", "polite")[int(row["case"]) % 2])
+    project.spec(rubrics=[{**three, "passing": ["polite", "curt"]}]).run()
+    assert (change(project)["corrected"], change(project)["difference"], change(project)["fixed"]) == (True, 0, [])

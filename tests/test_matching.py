@@ -55,6 +55,11 @@ def test_json_is_matched_by_field_and_malformed_json_fails(project):
     }
 
 
+def test_near_misses_are_no_match(project):
+    assert matched(project, "exact", [("102", "10²")])["jury_score"] == 0
+    assert matched(project, "json", [("{}", "null"), ('{"a": null}', "null")])["jury_score"] == 0
+
+
 def test_a_function_decides_and_its_exception_is_no_score(project):
     project.write(
         "near_rules.py", "def near(output, reference):\n    return abs(float(output) - float(reference)) < 1\n"

@@ -140,6 +140,10 @@ def check(
 
     with open_project() as project:
         results, gate = load_results(project, project.find_run(which)), project.spec.check
+        for path in filter(None, (junit, markdown)):
+            project.check_not_input(path)
+        if accept and baseline and not baseline.lower().endswith(".jsonl"):
+            raise JuryboxError("To accept a run, name it first, as in: jurybox check 3 --accept")
         if accept:
             file = rules.accept(results, baseline or gate.baseline)
             if as_json:
@@ -154,11 +158,18 @@ def check(
             "max_failed": gate.max_failed if max_failed is None else _share(max_failed, "--max-failed"),
             "always": [*gate.always, *(always or [])],
         }
-        checked = rules.check(results, gate.model_copy(update=given))
-        for path, write in ((junit, writing.as_junit), (markdown, writing.as_markdown)):
-            if path:
-                project.check_not_input(path)
-                write_text(path, [write(checked, project.spec.name)])
+
+        def write_files(found: rules.Checked) -> None:
+            for path, write in ((junit, writing.as_junit), (markdown, writing.as_markdown)):
+                if path:
+                    write_text(path, [write(found, project.spec.name)])
+
+        try:
+            checked = rules.check(results, gate.model_copy(update=given))
+        except JuryboxError as error:  # An earlier check's files must not stand for this one.
+            write_files(rules.Checked(str(results.run.number), [rules.Finding("all", "testable", False, str(error))]))
+            raise
+        write_files(checked)
     if as_json:
         say_json({"passed": checked.passed, **asdict(checked)})
     else:

@@ -69,6 +69,7 @@ def diagnose(
             for group in groups.all_groups(each):
                 group["advice"] = said.get(group["id"])
                 del group["positions"]
+            del each["positions"]
         if as_json:
             return say_json({"run": str(results.run.number), "rubrics": found, "usage": usage.to_json()})
         for name, each in found.items():

@@ -49,7 +49,7 @@ def _usual_steps(summary: dict[str, Any]) -> list[str]:
     steps = [f"Read every answer with its sources: jurybox export report.html {run}"]
     if any(each["sample"]["gaps"] for each in rubrics):
         steps.append(f"Close the sample's gaps: jurybox sample gaps.xlsx --missing {run}")
-    elif summary["answered"] and not all(map(wording.is_corrected, rubrics)):
+    elif summary["answered"] and not all(each["match"] or wording.is_corrected(each) for each in rubrics):
         steps.append(f"Have reviewers label a random sample, for a corrected score: jurybox sample sample.xlsx {run}")
     if any(each["scored"] > each["passed"] for each in rubrics):
         steps.append(f"See why answers fail: jurybox diagnose {summary['run']}")

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from jurybox.errors import CallError, Cause
 from jurybox.judges.base import Subject
 from jurybox.spec.rubrics import MATCHED, MISMATCHED
 from jurybox.store.records import Verdict
-from jurybox.text import as_text, fold, shorten
+from jurybox.text import as_text, shorten
 
 VERSION = 1
 WHOLE = "(the whole)"
@@ -32,13 +33,18 @@ def parse_json(text: str) -> Any:
         raise ValueError("It is nested too deeply") from None
 
 
+def _folded(text: str) -> str:
+    """Only case and spacing are let go. Folding as for names would make 10² equal 102."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
 def _verdict(matches: bool, reason: str, detail: dict[str, Any] | None = None) -> Verdict:
     return Verdict(MATCHED if matches else MISMATCHED, reason, detail=json.dumps(detail) if detail else "")
 
 
 class ExactMatch:
     async def judge(self, subject: Subject, usage: Usage) -> Verdict:
-        wanted, given = fold(subject.reference or ""), fold(subject.output)
+        wanted, given = _folded(subject.reference or ""), _folded(subject.output)
         reason = "It matches." if wanted == given else f"The reference is “{shorten(subject.reference or '', 200)}”."
         is_class = len(wanted) <= _LONGEST_CLASS
         return _verdict(wanted == given, reason, {"class": [wanted, given[: _LONGEST_CLASS + 1]]} if is_class else None)
@@ -54,6 +60,10 @@ class JsonMatch:
         except ValueError as error:
             detail = {"fields": dict.fromkeys(wanted, False), "malformed": True}
             return _verdict(False, f"It is not valid JSON: {error}.", detail)
+        if (WHOLE in wanted) != (WHOLE in given):
+            return _verdict(
+                False, "One is an object, and the other is not.", {"fields": dict.fromkeys(wanted or [WHOLE], False)}
+            )
         named = [*wanted, *(name for name, value in given.items() if value is not None and name not in wanted)]
         fields = {name: _plain(wanted.get(name)) == _plain(given.get(name)) for name in named}
         wrong = [
@@ -99,7 +109,7 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     if isinstance(value, dict):
         return {name: _plain(inner) for name, inner in value.items() if inner is not None}
-    return fold(value) if isinstance(value, str) else (value,) if isinstance(value, bool) else value
+    return _folded(value) if isinstance(value, str) else (value,) if isinstance(value, bool) else value
 
 
 def _shown(value: Any) -> str:

@@ -108,7 +108,9 @@ class _Stages:
         said = self.cycle.opinions(candidate.name, split)
         if candidate.column:  # Reading costs nothing, and the table may have been corrected.
             return not said or split != "held_out"
-        return not said or any("error" in each for each in said.values())
+        # Once validation is scored, a failed development row decides nothing.
+        is_settled = split == "development" and self.cycle.opinions(candidate.name, "validation")
+        return not said or (not is_settled and any("error" in each for each in said.values()))
 
     async def _propose(self, number: int) -> None:
         bench, usage, budget = self._bench, Usage(), self._shared.budget

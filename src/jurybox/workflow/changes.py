@@ -1,11 +1,13 @@
 """How the same judges' score moved between two runs, case by case."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from jurybox.stats.intervals import Floats
 from jurybox.store.outlines import Outline
+from jurybox.store.records import Brief
 from jurybox.workflow.comparing.pairing import Change, Pairing, scores_of
 from jurybox.workflow.memo import remembered
 from jurybox.workflow.tally import Tally, tally_of
@@ -52,3 +54,14 @@ def changed_cases(after: Outline, before: Outline) -> dict[str, int]:
     """Main cases that one run has and the other lacks. An edited case is both."""
     pairing = pairing_with(after, before)
     return {"added": pairing.added, "removed": pairing.removed}
+
+
+def silences(tally: Tally, voters: Sequence[str]) -> Floats:
+    """For each position: 1 if the answer made no claims, and NaN if it has no verdict."""
+    silent = cache(
+        lambda said: (
+            float(all(briefs)) if (briefs := [each.no_claims for each in said if isinstance(each, Brief)]) else np.nan
+        )
+    )
+    rows = zip(*(tally.results[name] for name in voters), strict=True) if voters else [()] * len(tally.answered)
+    return np.array(list(map(silent, rows)), float)

@@ -10,6 +10,7 @@ from jurybox.files.tables import read_table
 from jurybox.store.outlines import Entry, Outline
 from jurybox.store.records import Brief, Failure
 from jurybox.store.runs import Run
+from jurybox.workflow.label_files import read_outcome
 
 _FIELDS = {"case", "repeat", "rubric", "judges", "versions"}
 
@@ -25,7 +26,9 @@ class Exported:
 def read_exported(path: Path, like: Run) -> Exported:
     """Its outline borrows the pins of the run that it is `like`."""
     how = "Write one with: jurybox check --accept"
-    if path.suffix.lower() != ".jsonl" or not path.is_file():
+    if not path.is_file():
+        raise JuryboxError(f"There is no {path}. {how}")
+    if path.suffix.lower() != ".jsonl":
         raise JuryboxError(f"{path} is neither a run's number nor an exported .jsonl file. {how}")
     rows = [row.cells for row in read_table(path, _FIELDS.issubset, f"the fields of an export. {how}").rows]
     try:
@@ -35,6 +38,9 @@ def read_exported(path: Path, like: Run) -> Exported:
 
 
 def _exported(rows: list[dict[str, Any]], like: Run) -> Exported:
+    asked = {
+        version: like.pins.spec.rubric(name) for name, judges in like.pins.judges.items() for version in judges.values()
+    }
     repeats = max(int(row["repeat"]) for row in rows)
     entries, firsts, statuses = list[Entry](), dict[tuple[str, str], int](), {}
     said: dict[str, dict[int, Brief]] = defaultdict(dict)
@@ -46,7 +52,9 @@ def _exported(rows: list[dict[str, Any]], like: Run) -> Exported:
         for judge, verdict in row["judges"].items():
             version, labels = versions["judges"][judge], {claim["label"] for claim in verdict["claims"]}
             statuses[version] = versions["status"][judge]
-            if verdict["label"] is not None:
+            rubric = asked.get(version)
+            if rubric and verdict["label"] is not None:
+                read_outcome(rubric, str(verdict["label"]))  # An edited file must not count a typing error as a fail.
                 brief = Brief(verdict["label"], None, labels == {"not a claim"}, "contradicted" in labels, 0)
                 said[version][firsts[name, key] + int(row["repeat"]) - 1] = brief
     verdicts: dict[str, list[Brief | Failure | None]] = {

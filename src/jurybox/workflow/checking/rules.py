@@ -14,14 +14,14 @@ from jurybox.stats.paired import chance_of_rise
 from jurybox.store.outlines import Outline
 from jurybox.text import count, fold, percent, shorten
 from jurybox.workflow import wording
-from jurybox.workflow.changes import pairing_with, shared_voters
+from jurybox.workflow.changes import like_for_like, pairing_with, shared_voters, silences
 from jurybox.workflow.checking.exported import Exported, read_exported
 from jurybox.workflow.comparing.pairing import scores_of
 from jurybox.workflow.export import export_rows
 from jurybox.workflow.figures import jury_figures, labelled_figures
 from jurybox.workflow.project import LATEST
 from jurybox.workflow.results import Results, RubricResults
-from jurybox.workflow.tally import Tally, tally_of
+from jurybox.workflow.tally import tally_of
 
 FALSE_ALARMS = 0.05
 """Among all the tests against the baseline together."""
@@ -65,6 +65,11 @@ def check(results: Results, gate: Gate) -> Checked:
         raise JuryboxError(
             f"{gate.trust} says nothing of this run's judges, which have changed since. Export it again."
         )
+    then, today = (
+        spec.model_dump(mode="json", exclude={"check"}) for spec in (results.run.pins.spec, results.project.spec)
+    )
+    if then != today:
+        notes.append(f"The spec has changed since run {results.run.number}, which is the run that was checked.")
     rubrics = [_with_trust(each, trust.statuses if trust else {}, notes) for each in results.rubrics]
     minima = [
         {results.of(name).rubric.name: least for name, least in given.items()}
@@ -85,11 +90,12 @@ def check(results: Results, gate: Gate) -> Checked:
 def accept(results: Results, written: str | None) -> Path:
     """Make this run the baseline."""
     project = results.project
-    name = written if written and not written.isdecimal() else _USUAL_BASELINE
+    name = written if written and not (written.isdecimal() or written == LATEST) else _USUAL_BASELINE
     if not name.lower().endswith(".jsonl"):
         raise JuryboxError(f"A baseline is a .jsonl file, and {name} is not.")
-    if not all(any(each.votes) for each in results.rubrics):
-        raise JuryboxError(f"Run {results.run.number} has a rubric with no score, so it cannot be the baseline.")
+    for each in results.rubrics:
+        if problem := next((one for one in _own(each, project.spec.check.max_failed, {}, {}) if not one.passed), None):
+            raise JuryboxError(f"Run {results.run.number} cannot be the baseline. {problem.rubric}: {problem.message}")
     project.check_not_input(project.path(name))
     export_rows(results, project.path(name))
 
@@ -138,7 +144,14 @@ def _own(
         f"{failed:,} of {count(rows, 'row')} lack a verdict from some or all of the jury. {percent(max_failed)} may."
     )
     yield Finding(name, "failed rows", failed <= max_failed * rows + _ROUNDING, message)
-    if name in least:
+    if (
+        name in least
+        and figures["worst_case"] is not None
+        and figures["worst_case"] < least[name] <= figures["jury_score"]
+    ):
+        doubt = f"It is {figures['jury_score']:.3f}, but {figures['worst_case']:.3f} if the rows with no verdict fail."
+        yield Finding(name, "minimum", False, f"{doubt} The minimum is {least[name]:g}.")
+    elif name in least:
         if figures["jury_score"] is None:
             raise JuryboxError(f"No judge of {name} has a vote, so the run has no jury's score. Use --min-corrected.")
         yield _minimum(
@@ -200,15 +213,19 @@ def _against(rubrics: Sequence[RubricResults], baseline: Exported, notes: list[s
             shared_voters(now, baseline.outline, results.voters),
             tally_of(baseline.outline, rubric, now.versions),
         )
-        was, has = (
-            pairing.before.means(scores_of(then.votes(voters))),
-            pairing.after.means(scores_of(now.votes(voters))),
-        )
+        if not results.voters:
+            raise JuryboxError(f"No judge of {rubric.name} has a vote, so it cannot be held to the baseline.")
+        was, has = like_for_like(pairing, (then, now), voters, [scores_of(each.votes(voters)) for each in (then, now)])
         both = ~np.isnan(has - was)
-        if not both.any():
+        if 2 * both.sum() < max(len(baseline.outline.ranked), 1):
             raise JuryboxError(
-                f"On {rubric.name}, no case has a verdict from this run's jury in the baseline too. "
-                "The cases, judges or rubric have changed. To move the baseline here: jurybox check --accept"
+                f"{rubric.name}: only {both.sum():,} of the baseline's {len(baseline.outline.ranked):,} cases can be "
+                f"compared: cases, judges or the rubric have changed, or rows have failed. {_MOVE_IT}"
+            )
+        if 0.5 ** (clusters := len(set(pairing.codes[both]))) > FALSE_ALARMS / tests:
+            raise JuryboxError(
+                f"With {clusters} independent cases or groups, no drop could ever be significant. "
+                "Add more, or set a minimum in place of the baseline."
             )
         if len(voters) < len(results.voters):
             notes.append(f"{rubric.name} is compared by {', '.join(voters)} alone: the other judges have changed.")
@@ -216,19 +233,15 @@ def _against(rubrics: Sequence[RubricResults], baseline: Exported, notes: list[s
         dropped = is_significant((was - has)[both], codes, tests)
         levels = f"{wording.shown(rubric, was[both].mean())} to {wording.shown(rubric, has[both].mean())}"
         moves = f"{int((has < was).sum()):,} fell, and {int((has > was).sum()):,} rose"
-        verdict = "a drop beyond chance" if dropped else "no significant drop"
+        fell = shorten(", ".join(pairing.keys[at] for at in np.flatnonzero(has < was)), 200)
+        verdict = f"a drop beyond chance, in {fell}" if dropped else "no significant drop"
         yield Finding(rubric.name, "no drop", not dropped, f"From {levels} on {cases} ({moves}): {verdict}.")
         if rubric.checks_claims:
             was, has = (
-                pairing.before.means(_silent(then, voters))[both],
-                pairing.after.means(_silent(now, voters))[both],
+                pairing.before.means(silences(then, voters))[both],
+                pairing.after.means(silences(now, voters))[both],
             )
             rose = is_significant(has - was, codes, tests)
             why = " Refusing to answer makes no false claim, so the score hides this." if rose else ""
             message = f"Answers with no claims went from {percent(was.mean())} to {percent(has.mean())}.{why}"
             yield Finding(rubric.name, "no rise in empty answers", not rose, message)
-
-
-def _silent(tally: Tally, voters: Sequence[str]) -> Floats:
-    briefs = (tally.briefs(position, voters) for position in range(len(tally.outline.entries)))
-    return np.array([all(each.no_claims for each in said) if said else np.nan for said in briefs], float)

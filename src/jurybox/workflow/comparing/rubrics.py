@@ -11,7 +11,7 @@ from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Rubric
 from jurybox.stats.intervals import Floats, Interval
 from jurybox.stats.paired import chance_of_rise, corrected_change
-from jurybox.workflow.changes import like_for_like, pairing_with, shared_voters
+from jurybox.workflow.changes import like_for_like, pairing_with, shared_voters, silences
 from jurybox.workflow.comparing.pairing import Change, Pairing, Side, cases_of, passes_of, scores_of
 from jurybox.workflow.correction import ENOUGH_LABELS
 from jurybox.workflow.measuring import Labelled
@@ -55,7 +55,8 @@ class RubricChange:
         was, now = self._means(self.pairing, self._scores)
         judged, (corrected, labels) = self.pairing.change(was, now), self._corrected()
         interval = corrected or (judged.interval if judged else None)
-        verdict, prompted = verdict_of(interval), self._prompted()
+        verdict, prompted, silent = verdict_of(interval), self._prompted(), self._rise_in_silence()
+        verdict = "unclear" if silent and verdict == "better" else verdict
         return {
             "paired": int(np.logical_and(*self._answered).sum()) if corrected else judged.paired if judged else 0,
             "unpaired": int(np.logical_xor(*self._answered).sum()) if corrected else judged.unpaired if judged else 0,
@@ -63,6 +64,7 @@ class RubricChange:
             "corrected": corrected is not None,
             "labels": labels,
             "verdict": verdict,
+            "more_no_claims": silent,
             **self._moved(self.pairing),
             "judged": judged and {**_interval(judged.interval), **_levels(was, now), "judges": list(self.voters)},
             "unstable": self._unstable(),
@@ -109,6 +111,16 @@ class RubricChange:
         judged = np.array(changes).reshape(len(changes), len(both)).T
         doubtful, lacking = had & has & np.isnan(labelled), int((answered[0] ^ answered[1]).sum())
         return corrected_change(judged[both], labelled[both], doubtful[both], self.pairing.codes[both], lacking), usable
+
+    def _rise_in_silence(self) -> Figures | None:
+        """A refusal makes no false claim, so it would pass for an improvement."""
+        if not self.rubric.checks_claims:
+            return None
+        was, now = self._means(self.pairing, [silences(each, self.voters) for each in self.tallies])
+        both = ~np.isnan(now - was)
+        return (
+            _levels(was, now) if chance_of_rise((now - was)[both], self.pairing.codes[both]) <= _FALSE_ALARMS else None
+        )
 
     def _moved(self, pairing: Pairing, among: np.ndarray | bool = True) -> dict[str, list[str]]:
         was, now = self._means(pairing, self._passes)

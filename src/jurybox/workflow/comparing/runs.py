@@ -84,11 +84,9 @@ class Comparison:
             )
             if change.jury_differs:
                 used = (
-                    f"those that have judged both: {', '.join(change.voters)}"
-                    if change.voters
-                    else "none has judged both"
+                    f"It is compared by {', '.join(change.voters)}." if change.voters else "No judge has judged both."
                 )
-                notes.append(f"{name} {what} in run {later.number}. Of that run's judges, it is compared by {used}.")
+                notes.append(f"{name} {what} in run {later.number}. {used}")
         if gone := [name for name in earlier.pins.judges if name not in self.changes]:
             notes.append(f"Not compared, being in run {earlier.number} only: {', '.join(gone)}.")
         if earlier.pins.documents and later.pins.documents and set(earlier.pins.documents) != set(later.pins.documents):

@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from jurybox.spec.rubrics import Rubric
-from jurybox.text import count
+from jurybox.text import count, percent
 from jurybox.workflow.wording import difference, dollars, shown
 
 Figures = dict[str, Any]
@@ -20,6 +20,9 @@ def headline(rubric: Rubric, figures: Figures, first: str, second: str) -> str:
         return "Unclear: no judge with a vote has judged a case in both runs."
     value, low, high = (difference(rubric, figures[part]) for part in ("difference", "low", "high"))
     change, verdict = f"{value}{_unit(rubric)} ({low} to {high})", figures["verdict"]
+    if silent := figures["more_no_claims"]:
+        rise = f"{percent(silent['before'])} to {percent(silent['after'])}"
+        return f"{verdict.title()}: the score moved by {change}, but answers with no claims rose from {rise}."
     if figures["corrected"]:
         basis = f"from {figures['labels']:,} cases labelled in both"
         return f"{verdict.title()}: your reviewers' score would move by {change}, {basis}."
@@ -32,7 +35,7 @@ def headline(rubric: Rubric, figures: Figures, first: str, second: str) -> str:
 
 def details(rubric: Rubric, figures: Figures) -> Iterator[str]:
     judged = figures["judged"]
-    if figures["verdict"] == "unclear" and figures["difference"] is not None:
+    if figures["verdict"] == "unclear" and figures["difference"] is not None and figures["low"] <= 0:
         drop, gain = (difference(rubric, figures[part])[1:] for part in ("low", "high"))
         yield f"A drop of up to {drop}{_unit(rubric)}, or a gain of up to {gain}, could have been missed."
     if judged:

@@ -42,7 +42,7 @@ def find_group(diagnosis: Figures, wanted: str) -> Figures:
     """By its id, or the part after the colon. `all` is every failure."""
     groups = all_groups(diagnosis)
     if fold(wanted) == "all" and groups:
-        return {"id": "all", "positions": [at for each in diagnosis["causes"] for at in each["positions"]]}
+        return {"id": "all", "positions": diagnosis["positions"]}
     found = [each for each in groups if fold(wanted) in (fold(each["id"]), fold(each["id"].partition(":")[2]))]
     if len(found) != 1:
         hint = suggestion(wanted, ["all", *(each["id"] for each in groups)]) if groups else "Nothing failed."

@@ -73,9 +73,9 @@ class Diagnoser:
             own = [each for each in knowledge if known.passages[each.passage] == asked[0]]
             found = (claims[0], closest(f"{reference or question} {claims[0]}", own)) if own else None
         copied = next(((claim, each) for claim in claims for each in retrieved if _same(claim, each)), None)
-        if not found and not (copied and not any(_same(copied[1].text, each) for each in knowledge)):
+        if not found:
             return Diagnosis("not_in_knowledge", claims[0])
-        claim, truth = found or (copied[0] if copied else claims[0], closest(claims[0], knowledge))
+        claim, truth = found
         about = claim, known.passages[truth.passage].source, truth.text
         if not self._has_context:
             return Diagnosis("in_knowledge", *about)

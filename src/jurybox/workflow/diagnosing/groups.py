@@ -46,6 +46,8 @@ def diagnose(results: Results, rubric: RubricResults, withheld: Collection[int] 
 
     def groups(kind: str, members: Mapping[str, list[int]]) -> list[Figures]:
         listed = [_group(kind, name, [read[at] for at in rows], weight, withheld) for name, rows in members.items()]
+        # A document or a word would name the very answers that are withheld.
+        listed = [each for each in listed if kind == "cause" or each["positions"]]
         return sorted(listed, key=lambda each: -each["cost"])
 
     causes, sources = defaultdict(list), defaultdict(list)
@@ -53,7 +55,7 @@ def diagnose(results: Results, rubric: RubricResults, withheld: Collection[int] 
         causes[each.cause].append(position)
         if each.found and each.found.document:
             sources[each.found.document].append(position)
-    inputs = {position: each.row.slot.case.input for position, each in read.items()}
+    inputs = {position: each.row.slot.case.input for position, each in read.items() if position not in withheld}
     notes = _limits(rubric, has_context, bool(documents)) if read else []
     if len(read) < len(failing):
         notes.append(
@@ -64,6 +66,7 @@ def diagnose(results: Results, rubric: RubricResults, withheld: Collection[int] 
     return {
         "scored": len(scored),
         "failures": len(failing),
+        "positions": [at for at in failing if at not in withheld],
         "causes": groups("cause", causes),
         "documents": groups("document", sources),
         "themes": groups(
