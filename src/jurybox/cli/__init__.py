@@ -1,5 +1,6 @@
 """The `jurybox` command. Each command imports its work on use, so that `--help` is quick."""
 
+import gc
 import io
 import signal
 import sys
@@ -43,6 +44,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # By default, reading a large run spends much of its time looking for garbage.
     # Being told to end is like Ctrl-C: connections close, and a started application is stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console that is not UTF-8 cannot show every answer.

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Text, cast, func, select
 
 from jurybox.calls.usage import Usage
 from jurybox.errors import Cause
@@ -23,7 +23,7 @@ from jurybox.store.runs import Run
 Subject = tuple[str, str]
 """What a label is about: a case's version, and a hash of the answer's text."""
 _OPENING = 40
-_AT_ONCE = 500
+_AT_ONCE, _ROWS_AT_ONCE = 500, 5_000
 _MOST_ENTRIES_KEPT = 500_000
 
 
@@ -188,10 +188,14 @@ def _entries(connection: Connection, run: Run) -> tuple[list[Entry], dict[int, i
     in_run = placed.c.run_id == run.id
     entries: list[Entry] = []
     firsts = {}
-    query: Any = select(*placed.c["id", "set_name", "key", "rank", "group_name", "tags"], tables.cases.c.digest)
-    for id, name, key, *rest in connection.execute(query.join(tables.cases).where(in_run).order_by(placed.c.id)):
+    # Cases mostly have the same few sets of tags, which are then read once and shared.
+    read_tags, tags = cache(json.loads), cast(placed.c.tags, Text)
+    query: Any = select(*placed.c["id", "set_name", "key", "rank", "group_name"], tags, tables.cases.c.digest)
+    query = query.join(tables.cases).where(in_run).order_by(placed.c.id)
+    for id, name, key, rank, group, written, version in _rows(connection, query):
         firsts[id] = len(entries)
-        entries += (Entry(id, name, key, repeat, *rest) for repeat in range(1, run.pins.repeats + 1))
+        for repeat in range(1, run.pins.repeats + 1):
+            entries.append(Entry(id, name, key, repeat, rank, group, read_tags(written), version))
 
     positions = {}
     query = select(
@@ -200,7 +204,7 @@ def _entries(connection: Connection, run: Run) -> tuple[list[Entry], dict[int, i
         func.substr(answers.c.output, 1, _OPENING),
         answers.c.latency,
     ).select_from(answers.join(placed).outerjoin(tables.evidence))
-    for id, run_case_id, repeat, cause, error, *found in connection.execute(query.where(in_run).order_by(answers.c.id)):
+    for id, run_case_id, repeat, cause, error, *found in _rows(connection, query.where(in_run).order_by(answers.c.id)):
         position = firsts[run_case_id] + repeat - 1
         entry = entries[position]
         if cause is None:
@@ -215,19 +219,27 @@ def _verdicts(
     connection: Connection, run: Run, positions: dict[int, int], size: int
 ) -> dict[str, list[Brief | Failure | None]]:
     verdicts = tables.verdicts
-    query = select(*verdicts.c["answer_id", "judge_version_id", "brief", "cause", "error"])
+    query = select(*verdicts.c["id", "answer_id", "judge_version_id", "brief", "cause", "error"])
     query = query.select_from(verdicts.join(tables.answers).join(tables.run_cases))
     found: dict[int, list[Brief | Failure | None]] = defaultdict(lambda: [None] * size)
     read = cache(_brief)
-    rows = connection.execute(query.where(tables.run_cases.c.run_id == run.id).order_by(verdicts.c.id))
-    for answer_id, version_id, brief, cause, error in rows:
-        results, position = found[version_id], positions[answer_id]
+    failures = []
+    for id, answer_id, version_id, brief, cause, error in _rows(
+        connection, query.where(tables.run_cases.c.run_id == run.id)
+    ):
         if cause is None:
-            results[position] = read(brief)
-        elif not isinstance(results[position], Brief):
-            results[position] = Failure(Cause(cause), error)
+            found[version_id][positions[answer_id]] = read(brief)
+        else:  # Only these need an order, which spares the database a sort.
+            failures.append((id, version_id, positions[answer_id], Failure(Cause(cause), error)))
+    for _, version_id, position, failure in sorted(failures):
+        if not isinstance(found[version_id][position], Brief):
+            found[version_id][position] = failure
     names = select(*tables.judge_versions.c["id", "digest"]).where(tables.judge_versions.c.id.in_(found))
     return {version: found[id] for id, version in connection.execute(names)}
+
+
+def _rows(connection: Connection, query: Any) -> Iterator[Any]:
+    return chain.from_iterable(connection.execute(query).partitions(_ROWS_AT_ONCE))
 
 
 def _brief(text: str) -> Brief:

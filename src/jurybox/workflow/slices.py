@@ -23,12 +23,16 @@ UNTAGGED = "(none)"
 @remembered
 def slices(outline: Outline) -> dict[str, dict[str, list[int]]]:
     """The main set's positions by tag and value, the largest first. A tag that names single cases is no slice."""
-    main = outline.sets[MAIN_SET]
-    found = {}
-    for tag in dict.fromkeys(tag for position in main for tag in outline.entries[position].tags):
-        values = defaultdict(list)
-        for position in main:
-            values[outline.entries[position].tags.get(tag) or UNTAGGED].append(position)
+    alike: dict[int, list[int]] = defaultdict(list)
+    for position in outline.sets[MAIN_SET]:  # Entries with the same tags share one object.
+        alike[id(outline.entries[position].tags)].append(position)
+    groups, found = [(outline.entries[positions[0]].tags, positions) for positions in alike.values()], {}
+    for tag in dict.fromkeys(tag for tags, _ in groups for tag in tags):
+        values: dict[str, list[int]] = defaultdict(list)
+        for tags, positions in groups:
+            values[tags.get(tag) or UNTAGGED] += positions
+        for positions in values.values():
+            positions.sort()
         if 1 < len(values) <= MOST_VALUES and len(values) < len(outline.ranked):
             found[tag] = dict(sorted(values.items(), key=lambda pair: (-len(pair[1]), pair[0])))
     return found

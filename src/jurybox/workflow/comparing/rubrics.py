@@ -16,7 +16,7 @@ from jurybox.workflow.comparing.pairing import Change, Pairing, Side, cases_of, 
 from jurybox.workflow.correction import ENOUGH_LABELS
 from jurybox.workflow.measuring import Labelled
 from jurybox.workflow.results import RubricResults
-from jurybox.workflow.slices import UNTAGGED, slices
+from jurybox.workflow.slices import slices
 from jurybox.workflow.tally import tally_of
 
 Figures = dict[str, Any]
@@ -141,10 +141,11 @@ class RubricChange:
         tags, found = slices(outline), dict[str, Figures]()
         level = _FALSE_ALARMS / 2 / max(sum(map(len, tags.values())), 1)
         for tag, values in tags.items():
-            own = np.array([outline.entries[at].tags.get(tag) or UNTAGGED for at in self.pairing.after.firsts.tolist()])
             found[tag] = {}
-            for value in values:
-                if (inside := known & (own == value)).any():
+            for value, positions in values.items():
+                holds = np.zeros(len(outline.entries), bool)
+                holds[positions] = True
+                if (inside := known & holds[self.pairing.after.firsts]).any():
                     changes, codes = (now - was)[inside], self.pairing.codes[inside]
                     is_clear = chance_of_rise(np.sign(changes.mean()) * changes, codes) <= level
                     verdict = ("better" if changes.mean() > 0 else "worse") if is_clear else "unclear"
