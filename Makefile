@@ -10,6 +10,7 @@ demo: $(READY)
 	$(BIN)/jurybox demo
 
 test: $(READY)
+	$(BIN)/python -m compileall -q src  # Tests start many processes, and some machines cache no bytecode.
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: $(READY)
