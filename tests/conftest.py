@@ -1,14 +1,13 @@
 import os
 import shutil
-import subprocess
-import tempfile
-from functools import partial
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
+from support.postgres import SEARCHED, Cluster
 from support.projects import Project
 from support.servers import Server
+from support.team import Team, Worker
 from support.web import Site
 
 # Tests already fill every core, and each process would start a thread for each.
@@ -17,9 +16,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def needs(program, how):
+def needs(program, how, path=None):
     """The program's path. Outside CI, the test skips without it."""
-    if found := shutil.which(program):
+    if found := shutil.which(program, path=path):
         return found
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not on PATH. To get it: {how}")
     return None
@@ -78,19 +77,55 @@ def page():
     assert not faults
 
 
+@pytest.fixture(scope="session")
+def cluster():
+    needs("initdb", "apt install postgresql", SEARCHED)
+    with closing(Cluster()) as started:
+        yield started
+
+
 @pytest.fixture
-def postgres(monkeypatch):
-    """A server of the test's own, which the store then uses."""
-    debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
-    monkeypatch.setenv("PATH", os.environ["PATH"] + os.pathsep + debian)
-    initdb, control = (needs(program, "apt install postgresql") for program in ("initdb", "pg_ctl"))
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        run = partial(subprocess.run, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-        run([initdb, "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"])
-        run([control, "-D", "data", "-l", "log", "-o", f"-k {folder} -c listen_addresses=''", "start"])
-        monkeypatch.setenv("JURYBOX_DATABASE_URL", f"postgresql://test@/postgres?host={folder}")
-        yield
-        run([control, "-D", "data", "-m", "immediate", "stop"])
+def postgres(cluster, monkeypatch):
+    """The URL of a database of the test's own, which the store then uses."""
+    url = cluster.new_database()
+    monkeypatch.setenv("JURYBOX_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def both_stores(request):
+    if request.param == "postgresql":
+        request.getfixturevalue("postgres")
+
+
+@pytest.fixture
+def workers(project, postgres, monkeypatch, tmp_path_factory):
+    """Starts workers, in a folder that has none of the project's files."""
+    monkeypatch.setenv("JURYBOX_ALLOW_HOSTS", "127.0.0.1")
+    started = []
+
+    def start():
+        started.append(Worker(tmp_path_factory.mktemp("worker")))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.process.terminate()
+    for each in started:
+        each.process.wait(30)
+
+
+@pytest.fixture
+def team(project, monkeypatch):
+    """Starts a server with accounts."""
+    monkeypatch.setenv("JURYBOX_SECRET_KEY", "a secret for the tests, and for nothing else")
+    started = []
+
+    def start():
+        started.append(Team(project))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.stop()
+        assert [line for line in each.log() if line.get("status") == 500 or "frames" in line] == []

@@ -21,6 +21,22 @@ class NotFound(JuryboxError):
     """What was named does not exist."""
 
 
+class NotAllowed(JuryboxError):
+    """The person may not do this."""
+
+
+class NotSignedIn(JuryboxError):
+    """Nobody is known to be asking."""
+
+
+class TooManyTries(JuryboxError):
+    """Too many attempts to sign in have failed."""
+
+
+class StoreUnavailable(JuryboxError):
+    """The database server cannot be reached now. The same work may succeed later."""
+
+
 class Cause(StrEnum):
     """Why a call gave no result."""
 
@@ -42,6 +58,8 @@ class Cause(StrEnum):
     EXCEPTION = "exception"
     LANGUAGE = "language"
     STOPPED = "stopped"
+    BLOCKED = "blocked"
+    WORKER = "worker"
 
 
 class CallError(Exception):

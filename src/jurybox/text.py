@@ -4,9 +4,11 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -53,3 +55,10 @@ def percent(share: float) -> str:
     if text == "100%" and share < 1 - 1e-9:
         return f"{min(share, 0.999):.1%}"
     return f"{max(share, 0.001):.1%}" if text == "0%" and share > 1e-9 else text
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """As in itertools, which has it from Python 3.12."""
+    waiting = iter(items)
+    while some := list(islice(waiting, size)):
+        yield some

@@ -55,11 +55,12 @@ class Project:
     def inputs(self, *inputs):
         return self.cases({"id": str(n), "input": text} for n, text in enumerate(inputs))
 
-    def __call__(self, *arguments, status=0):
+    def __call__(self, *arguments, status=0, typed=""):
         """Run a command in this process, and check its exit status."""
         out, err = io.StringIO(), io.StringIO()
         handler = signal.getsignal(signal.SIGTERM)
-        with patch.object(sys, "argv", ["jurybox", *map(str, arguments)]), redirect_stdout(out), redirect_stderr(err):
+        given = patch.multiple(sys, argv=["jurybox", *map(str, arguments)], stdin=io.StringIO(typed))
+        with given, redirect_stdout(out), redirect_stderr(err):
             try:
                 main()
             except SystemExit as end:
@@ -68,9 +69,9 @@ class Project:
         assert status in (None, outcome.status), outcome.out + outcome.err
         return outcome
 
-    def start(self, *arguments):
+    def start(self, *arguments, stderr=subprocess.PIPE):
         command = [sys.executable, "-m", "jurybox", *arguments]
-        return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=stderr, text=True)
 
     def run(self, *arguments, status=0):
         return self("run", "--json", *arguments, status=status).json

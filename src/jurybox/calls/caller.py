@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import threading
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -14,10 +15,14 @@ from jurybox.spec.base import Limits
 T = TypeVar("T")
 
 _PASSING = {Cause.UNREACHABLE, Cause.CONNECTION, Cause.TIMEOUT, Cause.THROTTLED, Cause.SERVER}
-_LASTING = {Cause.KEY, Cause.QUOTA, Cause.NOT_FOUND, Cause.UNREACHABLE}
+_LASTING = {Cause.KEY, Cause.QUOTA, Cause.NOT_FOUND, Cause.UNREACHABLE, Cause.BLOCKED}
 _FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 30
 _LONGEST_PAUSE = 300
+
+
+winding_down = threading.Event()
+"""Once it is set, calls in flight finish, and this process starts no other."""
 
 
 class Amended(Exception):
@@ -30,7 +35,11 @@ class Caller:
     def __init__(self, limits: Limits, limiter: Limiter) -> None:
         self._limits = limits
         self._limiter = limiter
-        self.halted: CallError | None = None
+        self._fault: CallError | None = None
+
+    @property
+    def halted(self) -> CallError | None:
+        return CallError(Cause.STOPPED, "Jurybox was told to end.") if winding_down.is_set() else self._fault
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """The attempt's result. Raises `CallError` when it fails for good, and `Stopped` once this caller has."""
@@ -71,7 +80,7 @@ class Caller:
             self._limiter.pause(error.retry_after)
         if error.cause not in _PASSING or failures >= retries:
             if error.cause in _LASTING:
-                self.halted = self.halted or error
+                self._fault = self._fault or error
             raise error
         if error.retry_after is None:
             await asyncio.sleep(min(_FIRST_WAIT * 2**failures, _LONGEST_BACKOFF) * random.uniform(0.5, 1.5))

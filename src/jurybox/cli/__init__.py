@@ -15,6 +15,7 @@ from jurybox.cli import (
     drafts,
     evaluating,
     generating,
+    hosting,
     prompting,
     reviewing,
     serving,
@@ -24,7 +25,19 @@ from jurybox.cli.console import BAD_INPUT, INTERRUPTED, complain
 from jurybox.errors import JuryboxError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _module in (evaluating, generating, drafts, prompting, reviewing, aligning, tuning, comparing, diagnosing, serving):
+for _module in (
+    evaluating,
+    generating,
+    drafts,
+    prompting,
+    reviewing,
+    aligning,
+    tuning,
+    comparing,
+    diagnosing,
+    serving,
+    hosting,
+):
     app.add_typer(_module.commands)
 
 

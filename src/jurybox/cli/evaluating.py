@@ -67,6 +67,7 @@ def run(
     resume: Annotated[bool, typer.Option("--resume", help="Do only what is missing or failed.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Predict calls and cost, and call nothing.")] = False,
     compare: Annotated[bool, typer.Option("--compare", help="Then compare it with the run before.")] = False,
+    queue: Annotated[bool, typer.Option("--queue", help="Hand it to the workers, and wait.")] = False,
     max_cost: MaxCost = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,7 +87,7 @@ def run(
             return
         if compare and (project.find_run(options.resume).number if resume else len(project.runs.numbers()) + 1) == 1:
             raise JuryboxError("There is no earlier run to compare with. Leave out --compare.")
-        found = _evaluate(project, options)
+        found = _evaluate(project, options, queue)
         if compare:
             _show_change(found, as_json)
         else:
@@ -145,8 +146,11 @@ def export(
         say(f"Wrote {'the report' if rows is None else count(rows, 'row')} of run {found.run.number} to {file}.")
 
 
-def _evaluate(project: "Project", options: "Options") -> "Results":
-    from jurybox.workflow.running import evaluate
+def _evaluate(project: "Project", options: "Options", queue: bool = False) -> "Results":
+    if queue:
+        from jurybox.jobs.queued_runs import evaluate_on_workers as evaluate
+    else:
+        from jurybox.workflow.running import evaluate
 
     before = project.runs.numbers()
     try:
@@ -155,7 +159,9 @@ def _evaluate(project: "Project", options: "Options") -> "Results":
     except KeyboardInterrupt:
         if options.resume or project.runs.numbers() != before:
             number = project.find_run(options.resume).number
-            complain(f"Interrupted. What arrived is stored. Go on with: jurybox run --resume {number}")
+            complain(
+                f"Interrupted. What arrived is stored. Go on with: jurybox run {'--queue ' * queue}--resume {number}"
+            )
         raise
 
 

@@ -17,7 +17,7 @@ commands = typer.Typer()
 def serve(
     folder: Annotated[Path, typer.Argument(help="A project, or a folder of projects.")] = Path(),
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8400,
-    host: Annotated[str, typer.Option(help="A loopback address.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs accounts.")] = "127.0.0.1",
     open_browser: Annotated[bool, typer.Option("--open", help="Open it in the browser.")] = False,
 ) -> None:
     """Start the web app."""

@@ -10,9 +10,11 @@ from typing import Any
 
 import pandas as pd
 
+from jurybox.calls.addresses import unguarded
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.files.tables import column_key, read_table
 from jurybox.spec.generation import Persona
+from jurybox.spec.paths import is_stored, resolve
 from jurybox.text import as_text, shorten
 
 _NVIDIA = "nvidia/Nemotron-Personas-"
@@ -61,7 +63,7 @@ def read_ages(text: str) -> tuple[int, int]:
 
 def find_dataset(name: str, folder: Path) -> Dataset:
     """A file or a folder, or else a name on the Hugging Face hub, perhaps with @REVISION."""
-    path = folder / Path(name).expanduser()
+    path = resolve(folder, name)
     if path.is_file():
         return Dataset(path.name, [path.name], path.parent.joinpath)
     if path.is_dir() and (shards := sorted(each.relative_to(path).as_posix() for each in path.rglob("*.parquet"))):
@@ -72,6 +74,8 @@ def find_dataset(name: str, folder: Path) -> Dataset:
             f"There is no data set `{name}`. Give singapore, usa, OWNER/NAME on Hugging Face, "
             "or a parquet file or folder."
         )
+    if is_stored(folder) and name.lower() not in _SHORT_NAMES:  # Any other could fill the server's disk.
+        raise JuryboxError(f"A shared server downloads these data sets only: {', '.join(_SHORT_NAMES)}.")
     return _on_hub(repository, revision)
 
 
@@ -94,7 +98,8 @@ def _on_hub(repository: str, revision: str) -> Dataset:
 
     def from_hub(call: Callable[..., Any], *arguments: str, **options: str | None) -> Any:
         try:
-            return call(repository, *arguments, **options)
+            with unguarded():
+                return call(repository, *arguments, **options)
         except Exception as error:  # The hub client raises its own, its HTTP library's and the OS's errors.
             raise JuryboxError(
                 f"Could not download the data set {repository} from Hugging Face: {shorten(str(error), 300)}\n"

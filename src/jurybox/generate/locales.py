@@ -11,6 +11,7 @@ from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
 from jurybox.generate.languages import language_code
 from jurybox.spec.base import Settings
 from jurybox.spec.generation import Shares
+from jurybox.spec.paths import resolve
 from jurybox.text import fold
 
 _BUNDLED = Path(__file__).parent / "locales"
@@ -35,7 +36,7 @@ def load_locale(name: str | None, folder: Path) -> Locale:
     if name is None:
         return Locale()
     bundled = {path.stem: path for path in _BUNDLED.glob("*.yaml")}
-    path = bundled.get(name.strip().lower(), folder / name)
+    path = bundled.get(name.strip().lower()) or resolve(folder, name)
     if not path.is_file():
         raise JuryboxError(f"There is no locale `{name}`. Use {', '.join(bundled)}, or the path of your own YAML file.")
     try:

@@ -8,15 +8,14 @@ from platformdirs import user_cache_path
 from jurybox.text import digest
 
 
-def job_lock(folder: Path, kind: str) -> FileLock:
-    """A project has one unfinished job of a kind."""
+def job_lock(folder: Path, id: int) -> FileLock:
     home = user_cache_path("jurybox", ensure_exists=True)
-    return FileLock(home / "jobs" / f"{digest(str(folder.resolve()))}-{kind}.lock")
+    return FileLock(home / "jobs" / f"{digest(str(folder.resolve()))}-{id}.lock")
 
 
-def is_held(folder: Path, kind: str) -> bool:
+def is_held(folder: Path, id: int) -> bool:
     try:
-        with job_lock(folder, kind).acquire(timeout=0):
+        with job_lock(folder, id).acquire(timeout=0):
             return False
     except Timeout:
         return True

@@ -1,28 +1,28 @@
 """Give every unfinished job a process, also after a crash or a restart."""
 
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from jurybox.errors import JuryboxError
+from jurybox.hosting.workspace import StoredWorkspace
 from jurybox.jobs.locks import is_held
-from jurybox.store.jobs import Job
+from jurybox.jobs.opening import command, environment
+from jurybox.jobs.performing import CRASHED, MOST_STARTS
+from jurybox.store.jobs import Job, Request
 from jurybox.workflow.project import Project
 from jurybox.workflow.workspace import Workspace
 
-_MOST_STARTS = 3
 _SECONDS_BETWEEN_ROUNDS = 2
 _SECONDS_TO_END = 10
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace | StoredWorkspace) -> None:
         self._workspace = workspace
         self._processes: dict[tuple[Path, int], subprocess.Popen[bytes]] = {}
-        self._busy = set(workspace.folders().values())
+        self._busy = set(workspace.slugs())
         """Projects that may have an unfinished job."""
         self._lock, self._ended = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -42,47 +42,47 @@ class Supervisor:
             except subprocess.TimeoutExpired:
                 process.kill()
 
-    def start(self, project: Project, kind: str, arguments: dict[str, Any], author: str, run: int | None = None) -> Job:
-        job = project.jobs.add(kind, arguments, author, run)
-        self._tend(project)
+    def start(self, slug: str, project: Project, request: Request) -> Job:
+        job = project.jobs.add(request)
+        self._tend(slug, project)
         return job
 
-    def stop(self, project: Project, id: int) -> Job:
+    def stop(self, slug: str, project: Project, id: int) -> Job:
         """What has arrived is kept."""
-        if project.jobs.get(id).unfinished:
-            project.jobs.update(id, stopping=True)
-            self._tend(project)
+        project.jobs.update(id, stopping=True, **({"state": "stopped"} if project.jobs.get(id).queued else {}))
+        self._tend(slug, project)
         return project.jobs.get(id)
 
     def _watch(self) -> None:
         while not self._ended.is_set():
-            for slug, folder in self._workspace.folders().items():
+            for slug in list(self._busy):
                 with suppress(JuryboxError):  # A spec that is being edited may be valid again soon.
-                    if folder in self._busy:
-                        self._tend(self._workspace.open(slug))
+                    self._tend(slug, self._workspace.open(slug))
             self._ended.wait(_SECONDS_BETWEEN_ROUNDS)
 
-    def _tend(self, project: Project) -> None:
+    def _tend(self, slug: str, project: Project) -> None:
+        home = self._workspace.root if project.confined else project.folder
         with self._lock:
             self._processes = {key: each for key, each in self._processes.items() if each.poll() is None}
-            jobs = project.jobs.unfinished()
-            (self._busy.add if jobs else self._busy.discard)(project.folder)
+            jobs = [each for each in project.jobs.unfinished() if not each.queued]
+            (self._busy.add if jobs else self._busy.discard)(slug)
             for job in jobs:
-                if (project.folder, job.id) not in self._processes and not is_held(project.folder, job.kind):
-                    self._revive(project, project.jobs.get(job.id))
+                if (home, job.id) not in self._processes and not is_held(home, job.id):
+                    self._revive(home, project, project.jobs.get(job.id))
 
-    def _revive(self, project: Project, job: Job) -> None:
+    def _revive(self, home: Path, project: Project, job: Job) -> None:
         if not job.unfinished:
             return
         if job.stopping:
             project.jobs.update(job.id, state="stopped")
-        elif job.starts >= _MOST_STARTS:
-            error = f"This work crashed {job.starts} times. The terminal that runs Jurybox shows why."
-            project.jobs.update(job.id, state="failed", error=error)
+        elif job.starts >= MOST_STARTS:
+            project.jobs.update(job.id, state="failed", error=CRASHED)
         else:
             project.jobs.update(job.id, starts=job.starts + 1)
-            # -P keeps the project's own modules from standing in for Jurybox's.
-            command = [sys.executable, "-P", "-m", "jurybox.jobs", str(project.folder), str(job.id)]
-            self._processes[project.folder, job.id] = subprocess.Popen(
-                command, cwd=project.folder, stdin=subprocess.DEVNULL, start_new_session=True
+            self._processes[home, job.id] = subprocess.Popen(
+                command("jurybox.jobs", home, project.id, job.id),
+                cwd=None if job.confined else home,
+                env=environment(job),
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
             )

@@ -15,7 +15,7 @@ from jurybox.workflow.drafting.generations import Order
 from jurybox.workflow.drafting.rubrics import draft_prompt, suggest
 from jurybox.workflow.project import Project
 from jurybox.workflow.prompts import try_prompt
-from jurybox.workflow.results import load_results
+from jurybox.workflow.results import Results, load_results
 from jurybox.workflow.running import Options, evaluate, predict
 from jurybox.workflow.summary import summarise
 from jurybox.workflow.wording import failure_line
@@ -28,14 +28,20 @@ def perform(project: Project, job: Job, progress: Progress) -> Result:
     return _TASKS[job.kind](project, job, progress)
 
 
-def _run(project: Project, job: Job, progress: Progress) -> Result:
+def run_options(project: Project, job: Job) -> Options:
     def record(run: Run) -> None:
         project.jobs.update(job.id, run=run.number)
 
-    options = Options(None, str(job.run) if job.run else None, job.arguments.get("max_cost"), record)
-    results = evaluate(project, options, progress)
+    return Options(None, str(job.run) if job.run else None, job.arguments.get("max_cost"), record)
+
+
+def run_result(results: Results) -> Result:
     failures = map(failure_line, summarise(results)["failures"][:_FAILURES_SHOWN])
-    return {"complete": results.complete, "stopped": [*results.stops, *failures]}
+    return {"complete": results.complete, "stops": list(results.stops), "failures": list(failures)}
+
+
+def _run(project: Project, job: Job, progress: Progress) -> Result:
+    return run_result(evaluate(project, run_options(project, job), progress))
 
 
 def _forecast(project: Project, job: Job, progress: Progress) -> Result:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pydantic_ai import exceptions as raised
 
+from jurybox.calls.addresses import blocked
 from jurybox.calls.caller import seconds_to_wait
 from jurybox.errors import CallError, Cause
 from jurybox.text import as_text
@@ -42,6 +43,8 @@ _PARAMETERS = {
 
 
 def call_error(error: Exception) -> CallError:
+    if refusal := blocked(error):
+        return refusal
     if isinstance(error, raised.ModelConnectionError) and error.phase == "connect":
         return CallError(Cause.UNREACHABLE, "Cannot connect. Check `base_url`, and that the server is running.")
     status = getattr(error, "status_code", None)

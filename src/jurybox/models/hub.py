@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jurybox.calls.addresses import unguarded
 from jurybox.errors import JuryboxError
 
 
@@ -20,7 +21,8 @@ class HubModel:
 
         try:
             # With a full commit hash as the revision, a cached file needs no network.
-            return Path(hf_hub_download(self.repository, name, revision=self.revision))
+            with unguarded():
+                return Path(hf_hub_download(self.repository, name, revision=self.revision))
         except Exception as error:  # The hub client raises its own, its HTTP library's and the OS's errors.
             raise JuryboxError(
                 f"Could not download {name} of the model {self.repository} from huggingface.co: {error}\n"

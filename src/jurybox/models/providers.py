@@ -7,19 +7,14 @@ from urllib.parse import urlsplit
 
 from jurybox.calls.shared import Shared
 from jurybox.errors import JuryboxError
-from jurybox.spec.models import ModelSettings
+from jurybox.spec.destinations import model_uses, usual_keys
+from jurybox.spec.keys import HIDDEN
+from jurybox.spec.models import PROVIDER_ADDRESSES, ModelSettings
 from jurybox.spec.templates import Secrets
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-_KEYS = {
-    "openai": ["OPENAI_API_KEY"],
-    "azure": ["AZURE_OPENAI_API_KEY"],
-    "anthropic": ["ANTHROPIC_API_KEY"],
-    "gemini": ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-}
-_ADDRESSES = {"openai": "OPENAI_BASE_URL", "azure": "AZURE_OPENAI_ENDPOINT", "anthropic": "ANTHROPIC_BASE_URL"}
 _AZURE_VERSION = "2024-10-21"
 _NO_TIMEOUT = 86_400
 # The library would cut reasoning tags out of a reply wherever they stand, even inside a JSON string.
@@ -38,7 +33,7 @@ class Address:
     @classmethod
     def of(cls, settings: ModelSettings, secrets: Secrets) -> "Address":
         provider, _, name = secrets.expand(settings.model).partition(":")
-        base_url = secrets.expand(settings.base_url or "") or secrets.find(_ADDRESSES.get(provider, ""))
+        base_url = secrets.expand(settings.base_url or "") or secrets.find(PROVIDER_ADDRESSES.get(provider, ""))
         if base_url and not _is_address(base_url):
             raise JuryboxError(f"The address of {settings.model} is not valid. It must look like http://HOST:PORT/v1.")
         return cls(
@@ -59,15 +54,17 @@ def _is_address(url: str) -> bool:
 
 
 def find_key(settings: ModelSettings, secrets: Secrets) -> str:
-    """The provider's usual variable goes to the provider only, never to a `base_url` that a spec names."""
+    if settings.provider == "bedrock" and not secrets.reads_environment:
+        raise JuryboxError("Bedrock would use the server's own AWS identity, so it cannot be called from here.")
+    secrets.permit(model_uses(settings))
     if settings.api_key:
-        key = secrets.expand(settings.api_key)
+        if (key := secrets.expand(settings.api_key)) == HIDDEN:
+            raise JuryboxError(f"The key of {settings.model} is {HIDDEN}, as in an archive. Enter it again.")
         if key == settings.api_key:
             secrets.keep(key)
         return key
-    if settings.provider == "bedrock" or (settings.base_url and settings.provider != "azure"):
+    if not (names := usual_keys(settings)):
         return "none"
-    names = _KEYS[settings.provider]
     return next(filter(None, map(secrets.find, names)), None) or secrets.get(names[0])
 
 
@@ -85,7 +82,7 @@ def connect(address: Address, settings: ModelSettings, key: str, shared: Shared)
 def _openai_options(key: str, shared: Shared) -> dict[str, Any]:
     from openai import DefaultAioHttpClient
 
-    http = DefaultAioHttpClient()
+    http = DefaultAioHttpClient(follow_redirects=False)
     shared.closing.push_async_callback(http.aclose)
     return {"api_key": key, "max_retries": 0, "timeout": _NO_TIMEOUT, "http_client": http}
 
@@ -134,7 +131,7 @@ def _anthropic(address: Address, settings: ModelSettings, key: str, shared: Shar
         base_url=address.base_url,
         max_retries=0,
         timeout=_NO_TIMEOUT,
-        http_client=DefaultAioHttpClient(),
+        http_client=DefaultAioHttpClient(follow_redirects=False),
         # Under the client's default version, the temperature is not sent.
         default_headers={"anthropic-version": "2023-06-01"},
     )

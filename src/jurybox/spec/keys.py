@@ -1,11 +1,12 @@
 """Keys that were entered in the browser. They are kept outside the project, and the spec names them as variables."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Protocol
 
 from filelock import FileLock
 from platformdirs import user_config_path
@@ -13,16 +14,30 @@ from platformdirs import user_config_path
 from jurybox.errors import JuryboxError
 from jurybox.files.writing import replacing
 from jurybox.spec.editing import Unquoted
+from jurybox.spec.project import Spec
 from jurybox.spec.targets import SECRET_NAME
-from jurybox.spec.templates import VARIABLE, variables
+from jurybox.spec.templates import VARIABLE, Secrets, variables
 from jurybox.text import digest
 
 HIDDEN = "(hidden)"
 Place = tuple[str, ...]
+KeyState = Literal["saved", "from the environment", "missing", "to be entered again"]
 _SCHEME = re.compile(r"(bearer|basic|token) +", re.IGNORECASE)
 _HOLDERS = {"headers", "settings", "body", "form"}
 # A body has fields such as `max_tokens` and `keywords`, which are no secrets.
 _SECRET_FIELD = re.compile(r"(.*[_-])?key|.*(api.?key|authorization|password|secret|token)", re.IGNORECASE)
+
+
+class Keys(Protocol):
+    """Where one project's keys are kept."""
+
+    def secrets(self) -> Secrets: ...
+
+    def save(self, keys: Mapping[str, str], spec: Spec) -> None:
+        """For use as this spec has them. An empty value forgets its key."""
+
+    def states(self, spec: Spec) -> dict[str, KeyState]:
+        """Of those that are saved, and those that the spec names."""
 
 
 class SavedKeys:
@@ -31,11 +46,20 @@ class SavedKeys:
     def __init__(self, folder: Path) -> None:
         self.file = user_config_path("jurybox") / "keys" / f"{digest(str(folder.resolve()))}.json"
 
-    def load(self) -> dict[str, str]:
+    def secrets(self) -> Secrets:
+        return Secrets(self._load())
+
+    def states(self, spec: Spec) -> dict[str, KeyState]:
+        saved = self._load()
+        return {
+            name: "saved" if name in saved else "from the environment" if os.environ.get(name) else "missing"
+            for name in sorted({*saved, *variables(spec.model_dump())})
+        }
+
+    def _load(self) -> dict[str, str]:
         return json.loads(self.file.read_bytes()) if self.file.exists() else {}
 
-    def save(self, keys: Mapping[str, str]) -> None:
-        """An empty value forgets its key."""
+    def save(self, keys: Mapping[str, str], spec: Spec) -> None:
         if not keys:
             return
         for name, value in keys.items():
@@ -43,7 +67,7 @@ class SavedKeys:
         self.file.parent.mkdir(0o700, parents=True, exist_ok=True)
         with FileLock(self.file.with_suffix(".lock")), replacing(self.file) as partial:
             partial.chmod(0o600)
-            partial.write_text(json.dumps({name: value for name, value in {**self.load(), **keys}.items() if value}))
+            partial.write_text(json.dumps({name: value for name, value in {**self._load(), **keys}.items() if value}))
 
 
 def check_key(name: str, value: str) -> None:

@@ -14,6 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
 from jurybox.spec.generation import read_personas
+from jurybox.spec.paths import prompt_files, resolve
 from jurybox.spec.project import Spec
 from jurybox.text import storable
 
@@ -21,7 +22,6 @@ SPEC_FILE = "jurybox.yaml"
 _MAX_VALUES = 100_000
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?|[Tt]rue|[Ff]alse|null")
 _JSON_SETTINGS = {"body", "params", "settings"}
-_PROMPT_FILE = re.compile(r"[^\n]{1,200}\.(md|txt)")
 _FIXES = {
     "missing": "This is needed. Add it.",
     "model_type": "Write this as `key: value` settings.",
@@ -49,9 +49,10 @@ def parse_spec(text: str, path: Path) -> Spec:
     data = reader.read(plain_spaces(text))
     if not isinstance(data, dict):
         raise JuryboxError(f"{path.name} must hold settings, starting with `name: my-project`.")
-    _read_prompt_files(data, path.parent)
+    for holder, key in list(prompt_files(data)):  # So that a run keeps the words that it used.
+        holder[key] = read_text(resolve(path.parent, holder[key]), MEGABYTE)
     if isinstance(data.get("personas"), str):
-        data["personas"] = read_personas(path.parent / data["personas"])
+        data["personas"] = read_personas(resolve(path.parent, data["personas"]))
     try:
         return Spec.model_validate(data)
     except ValidationError as error:
@@ -61,22 +62,6 @@ def parse_spec(text: str, path: Path) -> Spec:
 def read_yaml(text: str, name: str) -> Any:
     """As a spec is read."""
     return _Reader(name).read(plain_spaces(text))
-
-
-def _read_prompt_files(data: dict[str, Any], folder: Path) -> None:
-    """Put a prompt's text in place of its file name, so that a run keeps the words it used."""
-
-    def text(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: text(inner) for key, inner in value.items()}
-        is_file = isinstance(value, str) and _PROMPT_FILE.fullmatch(value)
-        return read_text(folder / value, MEGABYTE) if is_file else value
-
-    judges = data["judges"].values() if isinstance(data.get("judges"), dict) else []
-    rubrics = data["rubrics"] if isinstance(data.get("rubrics"), list) else []
-    for settings, key in [(data.get("target"), "system_prompt"), *((each, "prompt") for each in [*judges, *rubrics])]:
-        if isinstance(settings, dict) and key in settings:
-            settings[key] = text(settings[key])
 
 
 class _Reader:

@@ -9,6 +9,13 @@ from jurybox.spec.base import Limits, Names, Settings, mistake
 from jurybox.spec.templates import VARIABLE
 
 PROVIDERS = ("openai", "azure", "anthropic", "gemini", "bedrock")
+PROVIDER_KEYS = {
+    "openai": ["OPENAI_API_KEY"],
+    "azure": ["AZURE_OPENAI_API_KEY"],
+    "anthropic": ["ANTHROPIC_API_KEY"],
+    "gemini": ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+}
+PROVIDER_ADDRESSES = {"openai": "OPENAI_BASE_URL", "azure": "AZURE_OPENAI_ENDPOINT", "anthropic": "ANTHROPIC_BASE_URL"}
 BUILTIN_JUDGES = ("builtin:nli", "builtin:overlap")
 
 

@@ -46,6 +46,7 @@ class Spec(Settings):
     about: str = ""
     audience: str = ""
     knowledge: Annotated[list[str], _ONE_OR_MORE] = []
+    include: Annotated[list[str], _ONE_OR_MORE] = []
     embeddings: Literal["builtin", "none"] | None = None
     cases: str | None = None
     cases_from: str = ""
@@ -68,6 +69,7 @@ class Spec(Settings):
     repeats: int = Field(1, ge=1, le=100)
     seed: int = 0
     review: Literal["blind", "assisted"] = "blind"
+    review_overlap: Score = 0
     margin: float = Field(0.05, gt=0, lt=0.5)
     max_cost: float | None = Field(None, ge=0)
 
@@ -139,6 +141,13 @@ class Spec(Settings):
     def judged_rubrics(self) -> list[Rubric]:
         """Those that judges decide, and that reviewers therefore label."""
         return [each for each in self.rubrics if not each.match]
+
+    @property
+    def code(self) -> set[str]:
+        """What it names that runs as code."""
+        named = (getattr(self.target, setting, None) for setting in ("function", "plugin", "start"))
+        matches = (each.match for each in self.rubrics if each.match not in ("exact", "json"))
+        return {each if isinstance(each, str) else " ".join(each) for each in (*named, *matches) if each}
 
     @property
     def writing_model(self) -> ModelSettings | None:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -13,6 +13,9 @@ from jurybox.text import as_text
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 _EITHER = re.compile(f"{VARIABLE.pattern}|{_PLACEHOLDER.pattern}")
+VARIES = "an address that is not written out"
+Uses = set[tuple[str, str]]
+"""Keys' names, each with a place that it would be sent to."""
 _LONG_SECRET = 8
 _TYPED_KEY = "api_key"
 
@@ -20,21 +23,35 @@ _TYPED_KEY = "api_key"
 class Secrets:
     """Reads saved keys and the environment, and remembers their values so as to keep them out of what is stored."""
 
-    def __init__(self, saved: Mapping[str, str]) -> None:
-        self._saved = saved
+    def __init__(self, saved: Mapping[str, str], destinations: Mapping[str, Collection[str]] | None = None) -> None:
+        """With `destinations`, each key may go to its own only, and the environment is not read."""
+        self._saved, self._destinations = saved, destinations
+        self.reads_environment = destinations is None
         self._names: dict[str, str] = {}
 
     def find(self, name: str) -> str | None:
-        value = (self._saved.get(name) or os.environ.get(name, "")).strip()
+        value = (self._saved.get(name) or (os.environ.get(name, "") if self.reads_environment else "")).strip()
         if value:
             self.keep(value, name)
         return value or None
 
     def get(self, name: str) -> str:
         value = self.find(name)
+        if value is None and not self.reads_environment:
+            raise JuryboxError(f"There is no key for {name}. Enter it with the model, or under Settings.")
         if value is None:
             raise JuryboxError(f"The environment variable {name} is not set. Set it with: export {name}=...")
         return value
+
+    def permit(self, uses: Uses) -> None:
+        """Call this before any of them is sent."""
+        for name, destination in sorted(uses):
+            if self._destinations is None or name not in self._saved:
+                continue
+            if destination == VARIES:
+                raise JuryboxError(f"The key {name} cannot go to {VARIES}. Write the host's name in the address.")
+            if destination not in self._destinations[name]:
+                raise JuryboxError(f"The key {name} was not entered for {destination}. Enter it again, under Settings.")
 
     def keep(self, value: str, name: str = _TYPED_KEY) -> None:
         for form in (value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1], repr(value)[1:-1]):

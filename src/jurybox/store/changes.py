@@ -1,5 +1,8 @@
 """Count the writes to each run."""
 
+import os
+from collections.abc import Iterable
+
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from jurybox.store import tables
@@ -10,6 +13,7 @@ _ONE_MORE = (
     .where(tables.run_changes.c.run_id == bindparam("run"), tables.run_changes.c.counter == bindparam("which"))
     .values(changes=tables.run_changes.c.changes + 1)
 )
+_OWN_COUNTER = os.urandom(1)[0] % _COUNTERS
 
 
 def start_counting(connection: Connection, run_id: int) -> None:
@@ -17,9 +21,10 @@ def start_counting(connection: Connection, run_id: int) -> None:
     connection.execute(insert(tables.run_changes), counters)
 
 
-def count_change(connection: Connection, run_id: int, run_case_id: int = 0) -> None:
+def count_change(connection: Connection, run_ids: Iterable[int]) -> None:
     """In the transaction that makes the change."""
-    connection.execute(_ONE_MORE, {"run": run_id, "which": run_case_id % _COUNTERS})
+    for run_id in sorted(set(run_ids)):
+        connection.execute(_ONE_MORE, {"run": run_id, "which": _OWN_COUNTER})
 
 
 def changes_by_run(connection: Connection, project_id: int) -> dict[int, int]:

@@ -4,44 +4,54 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, select, text
-from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, OperationalError
 
-from jurybox.errors import JuryboxError
+from jurybox.errors import JuryboxError, StoreUnavailable
+from jurybox.store import tables
 
-FOLDER = ".jurybox"
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
+
+FOLDER, URL_VARIABLE = ".jurybox", "JURYBOX_DATABASE_URL"
 _MIGRATIONS = Path(__file__).parent / "migrations"
-_MIGRATION_LOCK = 0x4A555259
+_LOCK = 0x4A555259
+_SQLITE = {"connect_args": {"timeout": 60}}
+_POSTGRESQL = {"connect_args": {"connect_timeout": 10}, "pool_pre_ping": True, "pool_size": 8, "max_overflow": 8}
 
 
 class Database:
     def __init__(self, folder: Path, local: bool = False) -> None:
         """A `local` store is in the folder, whatever the environment says."""
-        given = None if local else os.environ.get("JURYBOX_DATABASE_URL")
+        given = None if local else os.environ.get(URL_VARIABLE, "").strip()
         try:
             url = make_url(given) if given else URL.create("sqlite", database=str(_default_file(folder)))
-            self._is_sqlite = url.get_backend_name() == "sqlite"
-            if url.drivername in ("postgres", "postgresql"):
-                url = url.set(drivername="postgresql+psycopg")
-            self._engine = create_engine(url, connect_args={"timeout": 60} if self._is_sqlite else {})
+            if url.get_backend_name() not in ("sqlite", "postgres", "postgresql"):
+                raise ArgumentError
+            self.is_sqlite = url.get_backend_name() == "sqlite"
+            url = url.set(drivername="sqlite" if self.is_sqlite else "postgresql+psycopg")
+            self._engine = create_engine(url, hide_parameters=True, **(_SQLITE if self.is_sqlite else _POSTGRESQL))
+        except JuryboxError:
+            raise
         except (ArgumentError, ValueError):
-            raise JuryboxError(
-                "JURYBOX_DATABASE_URL must look like sqlite:///FILE or postgresql://HOST/NAME."
-            ) from None
-        except ImportError as error:
-            raise JuryboxError(
-                "PostgreSQL needs an extra. In Jurybox's folder, run: pip install '.[postgres]'"
-            ) from error
-        if self._is_sqlite:
+            raise JuryboxError(f"{URL_VARIABLE} must look like sqlite:///FILE or postgresql://HOST/NAME.") from None
+        if self.is_sqlite:
             event.listen(self._engine, "connect", _set_up_sqlite)
-        self._writer = threading.Lock()
+        self._writer = threading.Lock() if self.is_sqlite else nullcontext()
         self._migrate()
         self._opened = self._file_identity()
+
+    @property
+    def connection_settings(self) -> dict[str, Any]:
+        """For a library that connects by itself."""
+        settings = self._engine.dialect.create_connect_args(self._engine.url)[1]
+        return {name: value for name, value in settings.items() if name != "context"}
 
     @property
     def is_gone(self) -> bool:
@@ -50,7 +60,7 @@ class Database:
 
     def _file_identity(self) -> int | None:
         file = Path(self._engine.url.database or "")
-        return file.stat().st_ino if self._is_sqlite and file.is_file() else None
+        return file.stat().st_ino if self.is_sqlite and file.is_file() else None
 
     def close(self) -> None:
         self._engine.dispose()
@@ -59,19 +69,26 @@ class Database:
     def reading(self) -> Iterator[Connection]:
         """One consistent view, even while a run is writing."""
         with self._connection() as connection:
-            connection.exec_driver_sql(
-                "BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            )
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
+            connection.commit()  # A rollback would make psycopg forget its prepared statements.
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Commits when the block ends. Never hold one across a network call."""
         with self._writer, self._connection() as connection:
-            if self._is_sqlite:  # Taking the lock at once makes a second writer wait, rather than fail.
+            if self.is_sqlite:  # Taking the lock at once makes a second writer wait, rather than fail.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    @contextmanager
+    def alone(self) -> Iterator[Connection]:
+        """A write that one process at a time may make."""
+        with self.writing() as connection:
+            if not self.is_sqlite:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _LOCK})
+            yield connection
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
@@ -81,7 +98,9 @@ class Database:
         except IntegrityError:
             raise
         except DatabaseError as error:
-            raise JuryboxError(f"Cannot use the store at {self._engine.url.database}: {error.orig}") from error
+            passing = not self.is_sqlite and (isinstance(error, OperationalError) or error.connection_invalidated)
+            kind, said = StoreUnavailable if passing else JuryboxError, str(error.orig).strip().partition("\n")[0]
+            raise kind(f"Cannot use the store at {self._engine.url.database}: {said}") from error
 
     def _migrate(self) -> None:
         known = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -95,18 +114,34 @@ class Database:
         from alembic import command
         from alembic.config import Config
 
-        with self.writing() as connection:
-            if not self._is_sqlite:
-                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+        with self.alone() as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
 
 
-def insert_new(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def has_store(folder: Path) -> bool:
+    """Without making one."""
+    return bool(os.environ.get(URL_VARIABLE, "").strip()) or store_file(folder).exists()
+
+
+def store_file(folder: Path) -> Path:
+    return folder / FOLDER / "jurybox.db"
+
+
+def lock_project(connection: Connection, project_id: int) -> None:
+    """Until the transaction ends. Others can still add rows that refer to the project."""
+    connection.execute(select(tables.projects.c.id).filter_by(id=project_id).with_for_update(key_share=True))
+
+
+def insert_new(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.Insert":
     """An insert that leaves an existing row alone."""
-    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
-    statement: sqlite.Insert | postgresql.Insert = dialect.insert(table).on_conflict_do_nothing()
+    return _insert_new(connection.dialect.name, table)
+
+
+@cache
+def _insert_new(dialect: str, table: Table) -> "sqlite.Insert | postgresql.Insert":
+    statement: sqlite.Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
     return statement
 
 
@@ -127,7 +162,7 @@ def _default_file(folder: Path) -> Path:
             (home / ".gitignore").write_text("*\n")
     except OSError as error:
         raise JuryboxError(f"Cannot make the store at {home}: {error.strerror}.") from error
-    return home / "jurybox.db"
+    return store_file(folder)
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:

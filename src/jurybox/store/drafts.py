@@ -98,6 +98,12 @@ class Drafts:
                 row = {**self._project, **asdict(draft), "place": f"{generation}:{place}"}
                 connection.execute(insert_new(connection, tables.drafts), row)
 
+    def generation_ids(self, kind: Kind) -> list[int]:
+        """The latest first."""
+        query = select(tables.generations.c.id).filter_by(**self._project, kind=kind)
+        with self._database.reading() as connection:
+            return sorted(connection.scalars(query), reverse=True)
+
     def generation(self, kind: Kind, id: int | None = None) -> Generation | None:
         """By default, the latest."""
         generations, steps, drafts = tables.generations, tables.generation_steps, tables.drafts

@@ -9,7 +9,7 @@ from sqlalchemy import func, insert, select
 
 from jurybox.errors import EditConflict
 from jurybox.store import tables
-from jurybox.store.database import Database, insert_new
+from jurybox.store.database import Database, insert_new, lock_project
 from jurybox.store.outlines import Subject
 from jurybox.store.runs import in_utc
 from jurybox.text import fold
@@ -104,7 +104,7 @@ class Labels:
         table, new = tables.labels, labels[-1]
         about = {name: getattr(new, name) for name in ("key", "case_version", "answer", "rubric")}
         with self._database.writing() as connection:
-            connection.execute(select(tables.projects).filter_by(id=self._project["project_id"]).with_for_update())
+            lock_project(connection, self._project["project_id"])
             rows = connection.execute(select(table).filter_by(**self._project, **about).order_by(table.c.id))
             own = [row for row in rows if fold(row.reviewer) == fold(new.reviewer)]
             if seen in (None, len(own)):

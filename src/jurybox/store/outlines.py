@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, Text, cast, func, select
@@ -19,6 +19,7 @@ from jurybox.store.changes import changes_by_run
 from jurybox.store.database import Database
 from jurybox.store.records import Brief, Failure
 from jurybox.store.runs import Run
+from jurybox.text import batched
 
 Subject = tuple[str, str]
 """What a label is about: a case's version, and a hash of the answer's text."""
@@ -174,8 +175,7 @@ class Outlines:
             .where(verdicts.c.cause.is_(None))
             .order_by(verdicts.c.id)
         )
-        waiting = iter(case_versions)
-        while some := list(islice(waiting, _AT_ONCE)):
+        for some in batched(case_versions, _AT_ONCE):
             with self._database.reading() as connection:
                 rows = connection.execute(query.where(cases.c.digest.in_(some))).all()
             for case, answer, context, evidence, brief in rows:

@@ -1,21 +1,37 @@
 """A run's answers and verdicts."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from jurybox.calls.usage import Usage
 from jurybox.errors import Cause
 from jurybox.spec.cases import Case
 from jurybox.store import tables
 from jurybox.store.changes import count_change
-from jurybox.store.database import Database, id_of, insert_new
+from jurybox.store.database import Database, insert_new
 from jurybox.store.records import Answer, Failure, Verdict
 from jurybox.store.runs import Run
-from jurybox.text import digest, texts_digest
+from jurybox.text import batched, digest, texts_digest
+
+_CASES_AT_ONCE = 250
+_STANDING_ANSWERS = select(
+    *tables.answers.c["id", "run_case_id", "repeat", "cause", "output", "context", "latency"]
+).where(tables.answers.c.run_case_id.in_(bindparam("ids", expanding=True)), tables.answers.c.cause.is_(None))
+_STANDING_EVIDENCE = select(*tables.evidence.c["answer_id", "content"]).where(
+    tables.evidence.c.answer_id.in_(bindparam("ids", expanding=True))
+)
+_FIRST_VERDICTS = select(tables.verdicts.c.key, tables.verdicts.c.judge_version_id, tables.verdicts.c.content).where(
+    tables.verdicts.c.id.in_(
+        select(func.min(tables.verdicts.c.id))
+        .where(tables.verdicts.c.key.in_(bindparam("keys", expanding=True)), tables.verdicts.c.cause.is_(None))
+        .group_by(tables.verdicts.c.key, tables.verdicts.c.judge_version_id)
+        .correlate(None)
+    )
+)
 
 
 @dataclass
@@ -34,6 +50,21 @@ class Slot:
     evidence: dict[str, Any] | None = None
     verdicts: dict[str, Verdict | Failure] = field(default_factory=dict)
     """By judge version: its success, or else its last failure."""
+
+
+class Answered(NamedTuple):
+    slot: Slot
+    result: Answer | Failure
+    usage: Usage
+
+
+class Judged(NamedTuple):
+    slot: Slot
+    judge_version_id: int
+    key: str
+    result: Verdict | Failure
+    usage: Usage
+    cached: bool = False
 
 
 class Rows:
@@ -70,44 +101,74 @@ class Rows:
                 found[row.digest] = _failure(row) if row.cause else Verdict.from_json(row.content)
         return list(slots.values())
 
-    def add_answer(self, slot: Slot, result: Answer | Failure, usage: Usage) -> None:
-        """Store the attempt and fill the slot. If another process answered first, its answer stands."""
-        answers, key = tables.answers, {"run_case_id": slot.run_case_id, "repeat": slot.repeat}
-        content = _answer_columns(result) if isinstance(result, Answer) else {"context": [], **_failure_columns(result)}
-        with self._database.writing() as connection:
-            connection.execute(insert_new(connection, answers), {**key, **content, **asdict(usage)})
-            count_change(connection, slot.run_id, slot.run_case_id)
-            stored = connection.execute(select(answers).filter_by(**key, cause=None)).first()
-        if stored:
-            _fill(slot, stored)
-        elif isinstance(result, Failure):
-            slot.failure = result
+    def in_order(self, run: Run, ids: Sequence[int]) -> list[Slot]:
+        places = {id: place for place, id in enumerate(ids)}
+        return sorted(self.load(run, ids), key=lambda slot: places[slot.run_case_id])
 
-    def add_evidence(self, slot: Slot, content: dict[str, Any]) -> None:
-        shown = texts_digest(passage["text"] for passage in content["passages"])
-        with self._database.writing() as connection:
-            id = id_of(connection, tables.evidence, {"answer_id": slot.answer_id}, digest=shown, content=content)
-            count_change(connection, slot.run_id, slot.run_case_id)
-            slot.evidence = connection.scalar(select(tables.evidence.c.content).filter_by(id=id))
+    def stream(self, run: Run, ids: Sequence[int]) -> Iterator[Slot]:
+        """Only a few hundred are in memory at a time."""
+        for some in batched(ids, _CASES_AT_ONCE):
+            yield from self.in_order(run, some)
 
-    def add_verdict(
-        self, slot: Slot, judge_version_id: int, key: str, result: Verdict | Failure, usage: Usage, cached: bool
-    ) -> None:
-        row = {"answer_id": slot.answer_id, "judge_version_id": judge_version_id, "key": key, "cached": cached}
-        content = (
-            {"content": asdict(result), "brief": json.dumps(result.brief())}
-            if isinstance(result, Verdict)
-            else _failure_columns(result)
-        )
+    def has_unanswered(self, run: Run) -> bool:
+        answers, placed = tables.answers, tables.run_cases
+        given = select(func.count()).where(answers.c.run_case_id == placed.c.id, answers.c.cause.is_(None))
+        query = select(placed.c.id).where(placed.c.run_id == run.id, given.scalar_subquery() < run.pins.repeats)
+        with self._database.reading() as connection:
+            return connection.scalar(query.limit(1)) is not None
+
+    def add_answers(self, attempts: Sequence[Answered]) -> None:
+        """Store the attempts and fill their slots. If another process answered first, its answer stands."""
+        rows = [
+            {"run_case_id": slot.run_case_id, "repeat": slot.repeat, **_answer_columns(result), **vars(usage)}
+            for slot, result, usage in attempts
+        ]
         with self._database.writing() as connection:
-            connection.execute(insert_new(connection, tables.verdicts), {**row, **content, **asdict(usage)})
-            count_change(connection, slot.run_id, slot.run_case_id)
+            connection.execute(insert_new(connection, tables.answers), rows)
+            found = connection.execute(_STANDING_ANSWERS, {"ids": [row["run_case_id"] for row in rows]})
+            stored = {(row.run_case_id, row.repeat): row for row in found}
+            count_change(connection, (each.slot.run_id for each in attempts))
+        for slot, result, _ in attempts:
+            if row := stored.get((slot.run_case_id, slot.repeat)):
+                _fill(slot, row)
+            elif isinstance(result, Failure):
+                slot.failure = result
+
+    def add_evidence(self, found: Sequence[tuple[Slot, dict[str, Any]]]) -> None:
+        rows = [
+            {"answer_id": slot.answer_id, "digest": texts_digest(each["text"] for each in content["passages"])}
+            | {"content": content}
+            for slot, content in found
+        ]
+        with self._database.writing() as connection:
+            connection.execute(insert_new(connection, tables.evidence), rows)
+            stored: dict[int, Any] = dict(
+                connection.execute(_STANDING_EVIDENCE, {"ids": [row["answer_id"] for row in rows]}).all()
+            )
+            count_change(connection, (slot.run_id for slot, _ in found))
+        for slot, _ in found:
+            slot.evidence = stored[slot.answer_id]
+
+    def add_verdicts(self, attempts: Sequence[Judged]) -> None:
+        rows = [
+            {"answer_id": slot.answer_id, "judge_version_id": version_id, "key": key, "cached": cached}
+            | _verdict_columns(result)
+            | vars(usage)
+            for slot, version_id, key, result, usage, cached in attempts
+        ]
+        with self._database.writing() as connection:
+            connection.execute(insert_new(connection, tables.verdicts), rows)
+            count_change(connection, (each.slot.run_id for each in attempts))
+
+    def cached_verdicts(self, wanted: Sequence[tuple[int, str]]) -> list[Verdict | None]:
+        """For each judge version's id and key, the first verdict that was given."""
+        with self._database.reading() as connection:
+            rows = connection.execute(_FIRST_VERDICTS, {"keys": [key for _, key in wanted]})
+            found = {(row.judge_version_id, row.key): Verdict.from_json(row.content) for row in rows}
+        return list(map(found.get, wanted))
 
     def cached_verdict(self, judge_version_id: int, key: str) -> Verdict | None:
-        query = select(tables.verdicts.c.content).filter_by(key=key, judge_version_id=judge_version_id, cause=None)
-        with self._database.reading() as connection:
-            content = connection.scalar(query.order_by(tables.verdicts.c.id).limit(1))
-        return None if content is None else Verdict.from_json(content)
+        return self.cached_verdicts([(judge_version_id, key)])[0]
 
 
 def _empty_slots(connection: Connection, run: Run, wanted: ColumnElement[bool]) -> dict[tuple[int, int], Slot]:
@@ -128,13 +189,24 @@ def _fill(slot: Slot, row: Row[Any]) -> None:
         slot.answer_id, slot.answer, slot.failure = row.id, Answer(row.output, row.context, row.latency), None
 
 
-def _answer_columns(answer: Answer) -> dict[str, Any]:
-    return {**asdict(answer), "digest": digest(answer.output), "context_digest": texts_digest(answer.context)}
+def _answer_columns(result: Answer | Failure) -> dict[str, Any]:
+    if isinstance(result, Failure):
+        return dict.fromkeys(("output", "latency", "digest", "context_digest")) | {"context": []} | _outcome(result)
+    hashes = {"digest": digest(result.output), "context_digest": texts_digest(result.context)}
+    return vars(result) | hashes | _outcome(None)
+
+
+def _verdict_columns(result: Verdict | Failure) -> dict[str, Any]:
+    if isinstance(result, Failure):
+        return {"content": None, "brief": None, **_outcome(result)}
+    return {"content": asdict(result), "brief": json.dumps(result.brief()), **_outcome(None)}
+
+
+def _outcome(failure: Failure | None) -> dict[str, Any]:
+    if failure is None:
+        return {"cause": None, "error": None, "raw": None}
+    return {"cause": failure.cause.value, "error": failure.message, "raw": failure.raw}
 
 
 def _failure(row: Row[Any]) -> Failure:
     return Failure(Cause(row.cause), row.error, row.raw)
-
-
-def _failure_columns(failure: Failure) -> dict[str, Any]:
-    return {"cause": failure.cause.value, "error": failure.message, "raw": failure.raw}

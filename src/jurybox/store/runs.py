@@ -8,12 +8,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select
 
 from jurybox.spec.cases import Case
+from jurybox.spec.keys import hide_keys
 from jurybox.spec.project import Spec
 from jurybox.store import tables
 from jurybox.store.changes import changes_by_run, count_change, start_counting
-from jurybox.store.database import Database, id_of, insert_new
-from jurybox.text import digest
+from jurybox.store.database import Database, id_of, insert_new, lock_project
+from jurybox.text import batched, digest
 
+_CASES_AT_ONCE = 1_000
 _PINNED = ("target", "repeats", "documents", "judges", "max_cost")
 
 
@@ -79,13 +81,14 @@ class Runs:
         runs = tables.runs
         with self._database.writing() as connection:
             # Locking the project's row keeps two runs from taking one number.
-            connection.execute(select(tables.projects).filter_by(id=self._project["project_id"]).with_for_update())
+            lock_project(connection, self._project["project_id"])
             number = (connection.scalar(select(func.max(runs.c.number)).filter_by(**self._project)) or 0) + 1
             run_id = id_of(connection, runs, {**self._project, "number": number})
             start_counting(connection, run_id)
             self._pin(connection, run_id, pins)
             for name, cases in sets.items():
-                self._add_cases(connection, run_id, name, cases, pins.spec.seed)
+                for some in batched(cases, _CASES_AT_ONCE):
+                    self._add_cases(connection, run_id, name, some, pins.spec.seed)
         return self.get(number)
 
     def repin(self, run: Run, pins: Pins) -> Run:
@@ -106,27 +109,31 @@ class Runs:
         spec_id = id_of(connection, tables.specs, key, content=_dump(pins.spec))
         pinned = {name: getattr(pins, name) for name in _PINNED}
         connection.execute(insert(tables.run_versions), {"run_id": run_id, "spec_id": spec_id, **pinned})
-        count_change(connection, run_id)
+        count_change(connection, [run_id])
 
     def _add_cases(self, connection: Connection, run_id: int, name: str, cases: Sequence[Case], seed: int) -> None:
-        versions = [
+        versions = [case.version for case in cases]
+        query = select(*tables.cases.c["digest", "id"]).filter_by(**self._project)
+        query = query.where(tables.cases.c.digest.in_(versions))
+        ids: dict[str, int] = dict(connection.execute(query).all())
+        new = [
             {
                 **self._project,
-                "digest": case.version,
+                "digest": version,
                 "input": case.input,
                 "history": case.history,
                 "reference": case.reference,
             }
-            for case in cases
+            for case, version in zip(cases, versions, strict=True)
+            if version not in ids
         ]
-        connection.execute(insert_new(connection, tables.cases), versions)
-        ids = dict(
-            connection.execute(select(tables.cases.c.digest, tables.cases.c.id).filter_by(**self._project)).all()
-        )
+        if new:
+            connection.execute(insert_new(connection, tables.cases), new)
+            ids = dict(connection.execute(query).all())
         placed = [
             {
                 "run_id": run_id,
-                "case_id": ids[version["digest"]],
+                "case_id": ids[version],
                 "set_name": name,
                 "key": case.id,
                 "rank": case.rank(seed),
@@ -150,4 +157,6 @@ def _pins(row: Row[Any]) -> Pins:
 
 def _dump(spec: Spec) -> dict[str, Any]:
     # Defaults are written out, so that changing one in a later version leaves old runs as they were.
-    return spec.model_dump(mode="json")
+    dumped = spec.model_dump(mode="json")
+    hide_keys(dumped)
+    return dumped

@@ -1,4 +1,4 @@
-"""The tables. But for counters and jobs, rows are never changed, so a run's state is whatever its rows say."""
+"""The tables. A project's results are only ever added to, so a run's state is whatever its rows say."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -62,7 +62,14 @@ def _one_success(name: str, *columns: str) -> Index:
     return Index(name, *columns, unique=True, sqlite_where=succeeded, postgresql_where=succeeded)
 
 
-projects = _table("projects", _required("name"), UniqueConstraint("name"))
+# `slug` names it in a shared server's addresses, once the store holds its files.
+projects = _table(
+    "projects",
+    _required("name"),
+    Column("slug", Text),
+    UniqueConstraint("name"),
+    Index("one_slug", "slug", unique=True),
+)
 
 specs = _table(
     "specs",
@@ -275,6 +282,83 @@ table_verdicts = _table(
     UniqueConstraint("project_id", "key"),
 )
 
+blobs = _table(
+    "blobs",
+    _parent("project_id", "projects"),
+    _required("digest"),
+    _required("data", LargeBinary),
+    UniqueConstraint("project_id", "digest"),
+)
+
+# A project's files at one time: each path with its blob's digest. The newest that is `published` is in force.
+snapshots = _table(
+    "snapshots",
+    _parent("project_id", "projects"),
+    _required("files", JSON),
+    _required("origin"),
+    _required("published", Boolean),
+    Index(None, "project_id"),
+)
+
+events = _table(
+    "events",
+    _parent("project_id", "projects"),
+    *(_required(name) for name in ("author", "topic", "text")),
+    Column("before", Text),
+    Column("after", Text),
+    Index(None, "project_id"),
+)
+
+# What follows belongs to the server, and is in no project's archive.
+
+# A removed account has no password. It keeps its name, under which its labels stand.
+accounts = _table(
+    "accounts",
+    *(_required(name) for name in ("name", "folded_name", "standing")),
+    Column("password_hash", Text),
+    UniqueConstraint("folded_name"),
+)
+
+members = _table(
+    "members",
+    _parent("project_id", "projects"),
+    _parent("account_id", "accounts"),
+    _required("role"),
+    UniqueConstraint("account_id", "project_id"),
+)
+
+# Sessions, API tokens and links. Only a hash of each secret is kept.
+passes = _table(
+    "passes",
+    _parent("account_id", "accounts"),
+    *(_required(name) for name in ("kind", "digest")),
+    _required("details", JSON),
+    Column("uses", Integer),
+    Column("expires_at", DateTime(timezone=True)),
+    UniqueConstraint("digest"),
+)
+
+sign_ins = _table("sign_ins", _required("source"), Index(None, "source"))
+
+sealed_keys = _table(
+    "sealed_keys",
+    _parent("project_id", "projects"),
+    _required("name"),
+    _required("sealed"),
+    UniqueConstraint("project_id", "name"),
+)
+
+# The answers that a reviewer has been dealt and has yet to label.
+hands = _table(
+    "hands",
+    _parent("project_id", "projects"),
+    _required("run", Integer),
+    _required("rubric"),
+    _required("reviewer"),
+    _required("positions", JSON),
+    Index(None, "project_id"),
+)
+
 _UNFINISHED = text("state IN ('waiting', 'running')")
 jobs = _table(
     "jobs",
@@ -289,5 +373,18 @@ jobs = _table(
     Column("run", Integer),
     Column("result", JSON(none_as_null=True)),
     Column("error", Text),
+    _required("queued", Boolean),
+    _required("confined", Boolean),
+    Column("snapshot", Integer),
     Index("one_job_a_kind", "project_id", "kind", unique=True, sqlite_where=_UNFINISHED, postgresql_where=_UNFINISHED),
+)
+
+# The cases of a queued run that one worker takes at a time. `stops` is null until they are done.
+job_parts = _table(
+    "job_parts",
+    _parent("job_id", "jobs"),
+    _required("cases", JSON),
+    _required("starts", Integer),
+    Column("stops", JSON(none_as_null=True)),
+    Index(None, "job_id"),
 )

@@ -11,6 +11,7 @@ import aiohttp
 import jmespath
 from jmespath.exceptions import JMESPathError
 
+from jurybox.calls.addresses import blocked
 from jurybox.calls.caller import Caller, seconds_to_wait
 from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
@@ -111,7 +112,7 @@ class HttpApplication:
         except aiohttp.ClientConnectorError as error:
             reason = type(error.os_error).__name__
             message = f"Cannot connect to {request.url} ({reason}). Check `url`, and that the application is running."
-            raise CallError(Cause.UNREACHABLE, message) from None
+            raise blocked(error) or CallError(Cause.UNREACHABLE, message) from None
         except aiohttp.InvalidURL:
             raise CallError(Cause.NOT_FOUND, f"{request.url} is not a valid address. Check `url`.") from None
         except aiohttp.ClientError as error:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from jurybox.calls.addresses import blocked
 from jurybox.calls.shared import Shared
 from jurybox.errors import JuryboxError
 from jurybox.spec.targets import HttpTarget
@@ -53,7 +54,9 @@ async def start_application(settings: HttpTarget, folder: Path, port: int, share
 async def _listening(address: SplitResult) -> bool:
     try:
         _, connection = await asyncio.open_connection(address.hostname, address.port or address.scheme)
-    except OSError:
+    except OSError as error:
+        if refusal := blocked(error):
+            raise JuryboxError(str(refusal)) from None
         return False
     except ValueError:
         raise JuryboxError("The target's `url` is not a valid address.") from None

@@ -11,7 +11,7 @@ from jurybox.judges.base import Subject
 from jurybox.judges.claims import Evidence
 from jurybox.spec.models import JudgeSettings
 from jurybox.store.records import Verdict
-from jurybox.store.rows import Slot
+from jurybox.store.rows import Judged, Slot
 from jurybox.store.tunings import TuningRow
 from jurybox.text import digest
 from jurybox.tuning.bench import DIGITS, Bench, Texts, input_ties
@@ -117,4 +117,6 @@ class ProjectBench(Bench):
 
     def _keep(self, seat: Seat, row: TuningRow, key: str, verdict: Verdict, usage: Usage) -> None:
         if not isinstance(self._slot(row).verdicts.get(seat.version), Verdict):
-            self.project.rows.add_verdict(self._slot(row), seat.version_id, key, verdict, usage, not usage.calls)
+            self.project.rows.add_verdicts(
+                [Judged(self._slot(row), seat.version_id, key, verdict, usage, not usage.calls)]
+            )

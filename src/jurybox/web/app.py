@@ -3,56 +3,67 @@
 import gc
 import ipaddress
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
+from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.middleware.sessions import SessionMiddleware
 
 from jurybox import report
-from jurybox.errors import EditConflict, JuryboxError, NotFound
+from jurybox.calls.addresses import guard_connections
+from jurybox.errors import JuryboxError
+from jurybox.hosting.people import SESSION_LASTS
 from jurybox.jobs.supervisor import Supervisor
+from jurybox.logs import start_logging
 from jurybox.web import api, routes
+from jurybox.web.access import Identify, check_access
+from jurybox.web.failures import failed
 from jurybox.web.guards import Guards
-from jurybox.web.messages import reworded
-from jurybox.web.pages import render
-from jurybox.web.visits import project_url, workspace_of
-from jurybox.workflow.workspace import Workspace
+from jurybox.web.request_log import RequestLog
+from jurybox.web.server import LocalServer, SharedServer, open_server
 
 _SECONDS_TO_END = 5
 
 
 def serve(root: Path, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Until interrupted. `ready` is given the address once requests are taken."""
-    with _listen(host, port) as listener:
+    server = open_server(root)
+    is_shared = isinstance(server, SharedServer)
+    with closing(server.workspace), _listen(host, port, is_shared) as listener:
         address, port = listener.getsockname()[:2]
         config = uvicorn.Config(
-            create_app(root),
+            create_app(server),
+            loop="asyncio",  # Another loop would connect where the guard cannot see it.
+            log_config=None if is_shared else uvicorn.config.LOGGING_CONFIG,
             log_level="warning",
-            proxy_headers=False,
+            proxy_headers=is_shared,
             server_header=False,
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_END,
         )
+        if is_shared:
+            guard_connections()
+            start_logging(sys.stderr)
         gc.freeze()  # Otherwise each full collection walks every imported module, and stalls a page.
         ready(f"http://{f'[{address}]' if ':' in address else address}:{port}")
         uvicorn.Server(config).run([listener])
 
 
-def create_app(root: Path) -> FastAPI:
-    workspace = Workspace(root)
-    supervisor = Supervisor(workspace)
-
+def create_app(server: LocalServer | SharedServer) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        supervisor.open()
-        with closing(workspace), closing(supervisor):
+        with ExitStack() as running:
+            if isinstance(server.jobs, Supervisor):
+                running.enter_context(closing(server.jobs)).open()
             yield
 
     app = FastAPI(
@@ -62,28 +73,51 @@ def create_app(root: Path) -> FastAPI:
         docs_url=None,  # Both viewers would load their scripts from the internet.
         redoc_url=None,
         lifespan=lifespan,
+        dependencies=[Depends(check_access)] if isinstance(server, SharedServer) else [],
     )
-    app.state.workspace, app.state.supervisor = workspace, supervisor
-    app.add_middleware(Guards)
     for kind in (JuryboxError, HTTPException, RequestValidationError, Exception):
-        app.add_exception_handler(kind, _failed)
+        app.add_exception_handler(kind, failed)
     app.include_router(routes.router, include_in_schema=False)
     app.include_router(api.router, prefix="/api/v1")
+    if isinstance(server, SharedServer):
+        _add_accounts(app, server)
+    else:
+        app.include_router(routes.local_router, include_in_schema=False)
+        app.add_middleware(Guards)
     shared_style = Path(report.__file__).parent / "templates" / "style.css"
     app.add_route("/static/base.css", lambda request: FileResponse(shared_style))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    app.state.server, app.state.paths = (
+        server,
+        {each.endpoint: each.path for each in iter_route_contexts(app.routes) if each.methods},
+    )
     return app
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _add_accounts(app: FastAPI, server: SharedServer) -> None:
+    """The last middleware that is added sees a request first."""
+    app.include_router(routes.shared_router, include_in_schema=False)
+    app.add_middleware(Identify, people=server.people)
+    app.add_middleware(
+        SessionMiddleware,
+        secret_key=server.session_key,
+        session_cookie="jurybox_session",
+        max_age=int(SESSION_LASTS.total_seconds()),
+        https_only=(server.origin or "").startswith("https:"),
+    )
+    app.add_middleware(Guards, any_host=True, origin=server.origin)
+    app.add_middleware(RequestLog)
+
+
+def _listen(host: str, port: int, is_shared: bool) -> socket.socket:
     try:
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
-        address = None
-    if address is None or not address.is_loopback:
+        raise JuryboxError(f"--host takes an address, such as 127.0.0.1 or 0.0.0.0, and not `{host}`.") from None
+    if not (address.is_loopback or is_shared):
         raise JuryboxError(
-            f"Jurybox has no accounts, so it listens on this machine only, and not on {host}. Leave out --host. "
-            "To reach it from another machine, use an SSH tunnel."
+            f"There are no accounts, so Jurybox listens on this machine only, and not on {host}. "
+            "To share it, make the first account with: jurybox admin NAME"
         )
     try:
         listener = socket.create_server(
@@ -93,20 +127,3 @@ def _listen(host: str, port: int) -> socket.socket:
         raise JuryboxError(f"Cannot listen on port {port}. Is Jurybox running already? Try another --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _failed(request: Request, error: Exception) -> Response:
-    status, message = 500, "Something went wrong in Jurybox. The terminal that runs it shows the details."
-    if isinstance(error, JuryboxError):
-        status, message = {NotFound: 404, EditConflict: 409}.get(type(error), 400), str(error)
-    elif isinstance(error, HTTPException):
-        status, message = error.status_code, "There is no such page." if error.status_code == 404 else error.detail
-    elif isinstance(error, RequestValidationError):
-        status, message = 400, " ".join(f"`{each['loc'][-1]}`: {each['msg']}." for each in error.errors())
-    is_api = request.url.path.startswith("/api/")
-    if is_api or "text/html" not in request.headers.get("accept", ""):
-        conflict = {"version": error.version} if isinstance(error, EditConflict) else {}
-        return JSONResponse({"error": message if is_api else reworded(message), **conflict}, status)
-    slug = request.path_params.get("slug")
-    home = project_url(slug) if slug and slug in workspace_of(request).folders() else None
-    return render("failed.html", status, message=message, missing=status == 404, home=home)

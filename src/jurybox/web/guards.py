@@ -27,8 +27,9 @@ _HEADERS = {
 
 
 class Guards:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, any_host: bool = False, origin: str | None = None) -> None:
+        """With accounts, `any_host` is safe: a session's cookie goes to its own host only."""
+        self._app, self._any_host, self._origin = app, any_host, origin
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -39,22 +40,26 @@ class Guards:
             await send(message)
 
         app = self._app
-        if scope["type"] == "http" and (refused := _refusal(scope["method"], Headers(scope=scope))):
+        if scope["type"] == "http" and (
+            refused := _refusal(scope["method"], Headers(scope=scope), self._any_host, self._origin)
+        ):
             app = JSONResponse({"error": refused[1]}, refused[0])
         await app(scope, receive, send_with_headers)
 
 
-def _refusal(method: str, headers: Headers) -> tuple[int, str] | None:
+def _refusal(method: str, headers: Headers, any_host: bool, origin: str | None) -> tuple[int, str] | None:
     host, reads = headers.get("host", ""), method in ("GET", "HEAD")
     # Another site can point a name of its own at this machine.
-    if not _OWN_HOST.fullmatch(host):
+    if not (any_host or _OWN_HOST.fullmatch(host)):
         return 421, "Open Jurybox at the address that it printed, such as http://127.0.0.1:8400."
-    foreign = (
-        headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        or headers.get("origin", f"http://{host}") != f"http://{host}"
+    foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin") or headers.get("origin") not in (
+        None,
+        origin,
+        f"http://{host}",
     )
     if foreign and not (reads and headers.get("sec-fetch-dest") == "document"):
-        return 403, "This request came from another site, and was refused."
+        behind = " If Jurybox is behind a proxy, JURYBOX_URL must be the address that people open." * any_host
+        return 403, f"This request came from another site, and was refused.{behind}"
     if "transfer-encoding" in headers:
         return 411, "Send the request with a Content-Length."
     if int(headers.get("content-length", 0)) > MAX_UPLOAD:

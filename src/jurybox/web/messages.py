@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from markupsafe import Markup, escape
 
+from jurybox.spec.paths import without_stored_folder
+
 _REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?m)^jurybox\.yaml, (?:line \d+, )?`(?:rubrics\[\d+\]|judges\.[^`.]+|target|writer)\.", "`"),
     (
@@ -40,6 +42,7 @@ _REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
 
 
 def reworded(message: str) -> str:
+    message = without_stored_folder(message)
     for pattern, replacement in _REWORDED:
         message = re.sub(pattern, replacement, message)
     return message

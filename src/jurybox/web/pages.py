@@ -13,6 +13,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader
 from jurybox.report.pages import new_environment
 from jurybox.report.run import state_of
 from jurybox.spec.rubrics import CANNOT_JUDGE
+from jurybox.store.jobs import NO_WORKER
 from jurybox.text import shorten
 from jurybox.web import guards
 from jurybox.web.markup import markdown, plain, with_matches
@@ -69,6 +70,7 @@ def _environment() -> Environment:
         "state_of": state_of,
         "version": version,
         "guards": guards,
+        "NO_WORKER": NO_WORKER,
         "CANNOT_JUDGE": CANNOT_JUDGE,
         "ENOUGH_LABELS": ENOUGH_LABELS,
     }

@@ -1,46 +1,42 @@
 """One request to one project."""
 
 import getpass
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Depends, Request
+from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from jurybox.errors import JuryboxError
-from jurybox.jobs.supervisor import Supervisor
-from jurybox.store.jobs import Job
+from jurybox.errors import NotAllowed
+from jurybox.hosting.workspace import Edit, StoredWorkspace
+from jurybox.spec.keys import Keys, SavedKeys
+from jurybox.spec.loading import SPEC_FILE
+from jurybox.spec.rubrics import Rubric
+from jurybox.store import jobs
+from jurybox.store.accounts import Role
+from jurybox.store.jobs import Job, has_live_worker
 from jurybox.store.runs import Run
-from jurybox.text import fold, storable
+from jurybox.store.snapshots import Listed
+from jurybox.text import fold
+from jurybox.web.access import Rule, account_of
 from jurybox.web.messages import reworded
 from jurybox.web.pages import render
-from jurybox.workflow.desk import Desk
+from jurybox.web.server import server_of
+from jurybox.workflow.desk import Desk, reviewer_name
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import Results, current_results
 from jurybox.workflow.steps import Step, setup_steps
-from jurybox.workflow.workspace import Workspace
 
 REVIEWER_COOKIE = "jurybox_reviewer"
-_LONGEST_NAME = 100
-
-
-def workspace_of(request: Request) -> Workspace:
-    workspace: Workspace = request.app.state.workspace
-    return workspace
 
 
 def project_url(slug: str, path: str = "", **query: Any) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
     return f"/p/{quote(slug, safe='')}{path}" + (f"?{urlencode(given)}" if given else "")
-
-
-def reviewer_name(written: str) -> str:
-    name = " ".join(storable(written).split())
-    if not fold(name) or len(name) > _LONGEST_NAME:
-        raise JuryboxError(f"Give your name, in at most {_LONGEST_NAME} characters.")
-    return name
 
 
 def done(said: str = "", go: str | None = None, notes: Sequence[str] = ()) -> JSONResponse:
@@ -51,20 +47,48 @@ def done(said: str = "", go: str | None = None, notes: Sequence[str] = ()) -> JS
 class ProjectVisit:
     def __init__(self, request: Request, slug: str) -> None:
         self.request, self.slug = request, slug
-        self.workspace = workspace_of(request)
-        self.supervisor: Supervisor = request.app.state.supervisor
+        self.server, self.account = server_of(request), account_of(request)
+        self.role: Role = request.state.role if self.account else "owner"
+        self.edit: Edit | None = None
+
+    @property
+    def owns(self) -> bool:
+        return self.role == "owner"
+
+    @property
+    def listed(self) -> Listed:
+        """On a shared server."""
+        listed: Listed = self.request.state.listed
+        return listed
 
     @cached_property
     def project(self) -> Project:
-        return self.workspace.open(self.slug)
+        workspace = self.server.workspace
+        if isinstance(workspace, StoredWorkspace):
+            return self.edit.project() if self.edit else workspace.opened(self.listed)
+        return workspace.open(self.slug)
+
+    @property
+    def spec_file(self) -> Path:
+        """Like `keys`, it is there even if the spec is not valid."""
+        workspace = self.server.workspace
+        if isinstance(workspace, StoredWorkspace):
+            return self.edit.spec_file if self.edit else workspace.folder(self.listed) / SPEC_FILE
+        return workspace.spec_file(self.slug)
+
+    @property
+    def keys(self) -> Keys:
+        return self.edit.keys if self.edit else SavedKeys(self.spec_file.parent)
 
     @cached_property
     def reviewer(self) -> str:
+        if self.account:
+            return self.account.name
         return reviewer_name(unquote(self.request.cookies.get(REVIEWER_COOKIE, "")) or getpass.getuser())
 
     @property
     def is_named(self) -> bool:
-        return REVIEWER_COOKIE in self.request.cookies
+        return bool(self.account) or REVIEWER_COOKIE in self.request.cookies
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -81,15 +105,30 @@ class ProjectVisit:
 
     def despite_the_spec(self) -> "ProjectVisit":
         """A job can be followed and stopped while the spec is being edited, and is not valid."""
-        self.project = self.workspace.last_valid(self.slug)
+        if not isinstance(self.server.workspace, StoredWorkspace):
+            self.project = self.server.workspace.last_valid(self.slug)
         return self
 
     def desk(self, rubric: str | None, reviewer: str | None = None) -> Desk:
         spec = self.run.pins.spec
         name = reviewer_name(reviewer) if reviewer else self.reviewer
-        return Desk(
-            self.project, self.run, spec.rubric(rubric) if rubric else (spec.judged_rubrics or spec.rubrics)[0], name
-        )
+        if self.account and fold(name) != fold(self.account.name):
+            raise NotAllowed(f"You are signed in as {self.account.name}, and cannot label as {name}.")
+        chosen = spec.rubric(rubric) if rubric else (spec.judged_rubrics or spec.rubrics)[0]
+        return self.desk_for(self.run, chosen, self.reviewer if self.account else name)
+
+    def desk_for(self, run: Run, rubric: Rubric, name: str | None = None) -> Desk:
+        return Desk(self.project, run, rubric, name or self.reviewer, labels=self.role != "viewer")
+
+    def job(self, id: int) -> Job:
+        """Other kinds than a run show settings, which are for owners."""
+        job = self.despite_the_spec().project.jobs.get(id)
+        if not (self.owns or job.kind == "run"):
+            raise NotAllowed("This is for the project's owners.")
+        return job
+
+    def lacks_worker(self, job: Job) -> bool:
+        return job.unfinished and job.queued and not has_live_worker(self.project.database)
 
     def url(self, path: str = "", **query: Any) -> str:
         return project_url(self.slug, path, **query)
@@ -103,14 +142,33 @@ class ProjectVisit:
         return f"?{urlencode(given)}"
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-        return render(template, status, visit=self, project=self.project, spec=self.project.spec, **values)
+        return render(
+            template, status, visit=self, account=self.account, project=self.project, spec=self.project.spec, **values
+        )
 
     def start(self, kind: str, run: int | None = None, **arguments: Any) -> Job:
-        return self.supervisor.start(self.project, kind, arguments, self.reviewer, run)
+        snapshot = self.edit.commit() if self.edit else self.listed.snapshot if self.account else None
+        request = jobs.Request(kind, arguments, self.reviewer, run, snapshot, self.project.confined)
+        return self.server.jobs.start(self.slug, self.project, request)
+
+    def stop(self, id: int) -> Job:
+        return self.server.jobs.stop(self.slug, self.despite_the_spec().project, id)
 
     def started(self, kind: str, **arguments: Any) -> JSONResponse:
         """The reply to a form that starts a job."""
         return JSONResponse({"job": self.url(f"/jobs/{self.start(kind, **arguments).id}")})
 
 
-Visit = Annotated[ProjectVisit, Depends()]
+async def _visit(request: Request, slug: str) -> AsyncIterator[ProjectVisit]:
+    """On a shared server, an edit is made in a copy of the files, and stored before the reply."""
+    visit = ProjectVisit(request, slug)
+    workspace = visit.server.workspace
+    if not (isinstance(workspace, StoredWorkspace) and request.state.rule is Rule.EDIT):
+        yield visit
+        return
+    async with contextmanager_in_threadpool(workspace.editing(visit.listed, visit.reviewer)) as visit.edit:
+        yield visit
+        await run_in_threadpool(visit.edit.commit)
+
+
+Visit = Annotated[ProjectVisit, Depends(_visit, scope="function")]

@@ -1,12 +1,13 @@
 """Choose the target, and check that it can take the cases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from jurybox.calls.limiter import DEFAULT_CONCURRENCY
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.spec.base import Limits
 from jurybox.spec.cases import Case
+from jurybox.spec.destinations import target_uses
 from jurybox.spec.targets import AibotsTarget, ChatTarget, FunctionTarget, HttpTarget, PluginTarget, TargetSettings
 from jurybox.spec.templates import Secrets, variables
 from jurybox.targets import function as functions
@@ -59,12 +60,14 @@ def surely_takes_history(target: TargetSettings | None) -> bool:
 
 
 async def open_target(
-    project: Project, source: Source, cases: Sequence[Case], endpoints: Endpoints, dry: bool
+    project: Project, source: Source, cases: Iterable[Case] | None, endpoints: Endpoints, dry: bool
 ) -> Target:
+    """It is checked against the `cases`, unless that has been done."""
     if source is None:
-        if not any(recorded["output"] for case in cases for recorded in case.recorded):
+        if cases is not None and not any(recorded["output"] for case in cases for recorded in case.recorded):
             raise JuryboxError("There are no answers to judge. Add a `target` to the spec, or an `output` column.")
         return RecordedOutputs()
+    cases = cases or []
     if isinstance(source, ChatTarget):
         model = endpoints.model(TARGET, source)
         if not dry:
@@ -76,7 +79,8 @@ async def open_target(
         _refuse_history(cases, "AIBots cannot be given earlier turns, so leave such cases out.")
         if not variables(source.api_key):
             endpoints.shared.secrets.keep(source.api_key)
-        return await _open_http(project, source.as_http(), cases, endpoints, dry)
+        return await _open_http(project, source.as_http(), [], endpoints, dry)
+    project.check_may_run_code("The target")
     if isinstance(source, PluginTarget):
         function = plugin_function(source, endpoints.shared.secrets)
     else:
@@ -90,29 +94,34 @@ async def open_target(
 
 
 async def _open_http(
-    project: Project, settings: HttpTarget, cases: Sequence[Case], endpoints: Endpoints, dry: bool
+    project: Project, settings: HttpTarget, cases: Iterable[Case], endpoints: Endpoints, dry: bool
 ) -> Target:
     from jurybox.targets.http import HttpApplication
     from jurybox.targets.process import free_port, start_application
 
-    fields = settings.fields | (settings.setup.fields if settings.setup else set())
-    if not settings.sends_history:
-        _refuse_history(cases, 'Send them with "{{history}}" or "{{messages}}" in `body`.')
-    tags = {name for case in cases for name in case.tags}
+    fields, tags = settings.fields | (settings.setup.fields if settings.setup else set()), set[str]()
+    sends_history, checked = settings.sends_history, False
+    for case in cases:
+        tags, checked = tags.union(case.tags), True
+        if not sends_history:
+            _refuse_history([case], 'Send them with "{{history}}" or "{{messages}}" in `body`.')
     for name in (field.removeprefix("tags.") for field in fields if field.startswith("tags.")):
-        if name not in tags:
+        if checked and name not in tags:
             raise JuryboxError(
                 f"The target uses the tag `{name}`, which no case has. {suggestion(name, tags) if tags else ''}"
             )
+    if settings.start:
+        project.check_may_run_code("The target's `start`")
     port = free_port() if settings.start else None
     if not dry:
         for name in sorted(variables(settings.model_dump())):
             endpoints.shared.secrets.get(name)
+        endpoints.shared.secrets.permit(target_uses(settings))
         if port:
             await start_application(settings, project.folder, port, endpoints.shared)
     return HttpApplication(settings, endpoints.target_caller(settings, DEFAULT_CONCURRENCY), endpoints.shared, port)
 
 
-def _refuse_history(cases: Sequence[Case], fix: str) -> None:
+def _refuse_history(cases: Iterable[Case], fix: str) -> None:
     if case := next((case for case in cases if case.history), None):
         raise JuryboxError(f"Case {case.id} has earlier turns, which the target would not see. {fix}")

@@ -1,14 +1,17 @@
 """One reviewer's work on one run and rubric: what waits for them, what they may see, and their labels."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
+from math import ceil
 
 from jurybox.errors import EditConflict, JuryboxError, NotFound
 from jurybox.judges.claims import Evidence
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
+from jurybox.store.hands import Held
 from jurybox.store.labels import Label, Origin
 from jurybox.store.outlines import Entry, Subject
 from jurybox.store.rows import Slot
@@ -23,6 +26,15 @@ from jurybox.workflow.reviews import Review, retractions
 from jurybox.workflow.sheets import USUAL_SIZE
 
 MAX_NOTE = 10_000
+_LONGEST_NAME = 100
+_LARGEST_HAND = 50
+
+
+def reviewer_name(written: str) -> str:
+    name = " ".join(storable(written).split())
+    if not fold(name) or len(name) > _LONGEST_NAME:
+        raise JuryboxError(f"Give your name, in at most {_LONGEST_NAME} characters.")
+    return name
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,9 @@ class Decision:
 class Desk:
     """As the labels stood when it was made."""
 
-    def __init__(self, project: Project, run: Run, rubric: Rubric, reviewer: str) -> None:
+    def __init__(self, project: Project, run: Run, rubric: Rubric, reviewer: str, labels: bool = True) -> None:
+        """Nothing is kept from somebody who gives no `labels`."""
+        self._labels = labels
         self.project, self.run, self.rubric, self.reviewer = project, run, rubric, reviewer
         self._record = project.labels.load()
         self.labelled = Measurer(project, self._record).labelled(run.number, rubric)
@@ -56,10 +70,45 @@ class Desk:
     @cached_property
     def veiled(self) -> set[int]:
         """Positions whose verdicts must be kept from this reviewer, since the answer waits for a blind label."""
-        if self.project.spec.review != "blind" or self.rubric.match:
+        if self.project.spec.review != "blind" or self.rubric.match or not self._labels:
             return set()
-        waiting = {self.outline.entries[at].subject for at in self.sample if not self.review(at).sampled}
+        waiting = {self.outline.entries[at].subject for at in self.sample if self.waits(at)}
         return {position for subject in waiting - self._sighted for position in self.outline.subjects[subject]}
+
+    @cached_property
+    def overlap(self) -> set[int]:
+        """The answers that two reviewers label. They are evenly spread over the random order, so nobody chose them."""
+        share, ranked = self.project.spec.review_overlap, self.outline.ranked[: self.size]
+        return {
+            at for place, at in enumerate(ranked) if ceil(round((place + 1) * share, 6)) > ceil(round(place * share, 6))
+        }
+
+    def lacks(self, position: int, promised: Iterable[str] = ()) -> bool:
+        """Whether an answer of the sample needs another reviewer, beyond the folded names that have it in hand."""
+        given = {fold(each.reviewer) for each in self.review(position).sampled}
+        return len(given.union(promised)) < 1 + (position in self.overlap)
+
+    def waits(self, position: int) -> bool:
+        """Whether this reviewer could give the label that it lacks."""
+        return self.lacks(position) and not self.own(position, "sample")
+
+    def deal(self, holding: Sequence[int], more: int) -> list[int]:
+        """The first answers of the sample that nobody else has in hand, besides those that the reviewer is holding."""
+        own, dealt = fold(self.reviewer), list[int]()
+        waiting = [at for at in self.sample if self.waits(at) and at not in holding]
+
+        def choose(held: Held) -> list[int]:
+            holders = defaultdict(list)
+            for name in held.keys() - {own}:
+                for position in held[name]:
+                    holders[position].append(name)
+            dealt[:] = islice((at for at in waiting if self.lacks(at, holders[at])), min(more, _LARGEST_HAND))
+            # What was just labelled stays in hand, since another reviewer's desk may be older than that label.
+            finished = [at for at in held.get(own, []) if self.own(at, "sample")][-3:]
+            return list(dict.fromkeys([*finished, *holding[:_LARGEST_HAND], *dealt]))
+
+        self.project.hands.deal(self.run.number, self.rubric.name, self.reviewer, choose)
+        return dealt
 
     def entry(self, position: int) -> Entry:
         if not 0 <= position < len(self.outline.entries):
@@ -134,7 +183,7 @@ class Desk:
         """A second opinion on answers that somebody chose, such as the failures, would move the score one way only."""
         if own := self.own(position, "sample"):
             return own.in_order
-        if not self.review(position).sampled:
+        if self.lacks(position):
             return True
         earlier = self.sample[: self.sample.index(position)]
         skipped = sum(self.own(at, "sample") is None for at in earlier)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jurybox.workflow.results import Results, RubricResults
+from jurybox.workflow.reviews import outcomes_of
 from jurybox.workflow.rows import Row
 
 
@@ -22,6 +23,17 @@ def disputed(results: RubricResults) -> list[int]:
         return bool(position in reviews and reviews[position].labels), not vote or vote.passes is not None, position
 
     return sorted(found, key=order)
+
+
+def unsettled(results: RubricResults) -> list[int]:
+    """The positions where reviewers' sample labels differ, and no override has decided the answer."""
+    passes = results.rubric.passes
+    return sorted(
+        position
+        for position, review in results.labelled.reviews.items()
+        if len(set(map(passes, outcomes_of(review.sampled)))) > 1
+        and not any(each.origin == "picked" for each in review.latest)
+    )
 
 
 def disputed_rows(results: Results, rubrics: Sequence[RubricResults]) -> Iterator[Row]:

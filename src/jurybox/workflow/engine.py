@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from jurybox.calls.caller import winding_down
 from jurybox.calls.usage import Usage
 from jurybox.calls.waiting import together
 from jurybox.errors import CallError, Cause, Stopped
@@ -17,63 +17,90 @@ from jurybox.knowledge.index import Index
 from jurybox.progress import Progress
 from jurybox.spec.cases import MAX_TEXT, Case
 from jurybox.spec.templates import variables
+from jurybox.store.batching import Batcher, patiently
 from jurybox.store.records import Answer, Failure, Verdict
-from jurybox.store.rows import Rows, Slot
+from jurybox.store.rows import Answered, Judged, Rows, Slot
+from jurybox.store.runs import Run
 from jurybox.targets.base import Target
 from jurybox.targets.recorded import RecordedOutputs
-from jurybox.text import fold, storable
+from jurybox.text import batched, fold, storable
+from jurybox.workflow.backlog import Backlog
 from jurybox.workflow.endpoints import Endpoints, judge_title
-from jurybox.workflow.plan import open_seats
-from jurybox.workflow.seats import Seat
+from jurybox.workflow.seats import Seat, open_seats
 
 _ASKING, _JUDGING = "Answers", "Verdicts"
 _MAX_RAW = 20_000
+_CASES_AT_ONCE = 250
 _CORES = os.cpu_count() or 1
+
+
+def announce(progress: Progress, backlog: Backlog) -> None:
+    for step, total in ((_ASKING, backlog.answers), (_JUDGING, backlog.verdicts)):
+        if total:
+            progress.start(step, total)
 
 
 def evidence_for(case: Case, answer: Answer, index: Index) -> Evidence:
     return gather_evidence(case.input, answer.output, answer.context, case.reference, index)
 
 
-@dataclass
 class Engine:
-    rows: Rows
-    target: Target
-    seats: list[Seat]
-    index: Index
-    endpoints: Endpoints
-    progress: Progress
-    stops: list[str] = field(default_factory=list)
-    """Why work was left undone."""
-    _cores: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CORES))
-    _in_flight: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
+    def __init__(
+        self, rows: Rows, target: Target, seats: list[Seat], index: Index, endpoints: Endpoints, progress: Progress
+    ) -> None:
+        self.rows, self.target, self.seats, self.index = rows, target, seats, index
+        self.endpoints, self.progress = endpoints, progress
+        self.stops: list[str] = []
+        """Why work was left undone."""
+        self._cores = asyncio.Semaphore(_CORES)
+        self._in_flight: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._recall = Batcher(rows.cached_verdicts)
+        self._store_answer, self._store_verdict = Batcher(rows.add_answers), Batcher(rows.add_verdicts)
+        self._store_evidence = Batcher(rows.add_evidence)
+        for batcher in (self._recall, self._store_answer, self._store_verdict, self._store_evidence):
+            endpoints.shared.closing.callback(batcher.close)
 
-    async def fill(self, slots: list[Slot]) -> None:
-        if unanswered := sum(slot.answer is None for slot in slots):
-            self.progress.start(_ASKING, unanswered)
+    async def fill(self, run: Run, cases: Sequence[int], answered_only: bool = False) -> None:
+        """Do what the run lacks for these `run_case_id`s, in their order."""
+        waiting, turn = self._slots(run, cases), asyncio.Lock()
+
+        async def work() -> None:
+            while not self._nothing_can_go_on():
+                async with turn:
+                    slot = await anext(waiting, None)
+                if slot is None:
+                    return
+                if slot.answer or not answered_only:
+                    await self._complete(slot)
+
+        # Enough rows are under way to keep every endpoint and core busy, and no more.
+        await together(*(work() for _ in range(2 * (self.endpoints.concurrency + _CORES))))
+
+    async def fill_slots(self, slots: Sequence[Slot]) -> None:
+        """For a handful of stored answers."""
         if owed := sum(len(open_seats(slot, self.seats)) for slot in slots):
             self.progress.start(_JUDGING, owed)
-        # In random order, so that a run which stops early has judged a fair sample.
-        waiting = iter(sorted(slots, key=lambda slot: slot.rank))
-        # Enough rows are under way to keep every endpoint and core busy, and no more.
-        await together(*(self._work(waiting) for _ in range(2 * (self.endpoints.concurrency + _CORES))))
+        await together(*map(self._complete, slots))
 
-    async def _work(self, waiting: Iterator[Slot]) -> None:
-        for slot in waiting:
-            if self._nothing_can_go_on():
-                return
-            seats = open_seats(slot, self.seats)
-            if slot.answer is None:
-                await self._ask(slot)
-            if slot.answer is None:
-                self.progress.advance(_JUDGING, len(seats) if slot.failure else 0)
-                continue
-            evidence = await self._evidence(slot, slot.answer) if any(s.rubric.checks_claims for s in seats) else None
-            await asyncio.gather(*(self._judge(slot, s, s.subject(slot.case, slot.answer, evidence)) for s in seats))
+    async def _slots(self, run: Run, cases: Sequence[int]) -> AsyncIterator[Slot]:
+        for some in batched(cases, _CASES_AT_ONCE):
+            for slot in await patiently(self.rows.in_order, run, some):
+                yield slot
+
+    async def _complete(self, slot: Slot) -> None:
+        seats = open_seats(slot, self.seats)
+        if slot.answer is None:
+            await self._ask(slot)
+        if slot.answer is None:
+            self.progress.advance(_JUDGING, len(seats) if slot.failure else 0)
+            return
+        evidence = await self._evidence(slot, slot.answer) if any(s.rubric.checks_claims for s in seats) else None
+        await together(*(self._judge(slot, seat, seat.subject(slot.case, slot.answer, evidence)) for seat in seats))
 
     def _nothing_can_go_on(self) -> bool:
         halted = {title for title, caller in self.endpoints.callers.items() if caller.halted}
-        return self.endpoints.shared.budget.reached or all(judge_title(seat.name) in halted for seat in self.seats)
+        ended = self.endpoints.shared.budget.reached or winding_down.is_set()
+        return ended or all(judge_title(seat.name) in halted for seat in self.seats)
 
     async def _ask(self, slot: Slot) -> None:
         usage = Usage()
@@ -83,7 +110,7 @@ class Engine:
         except (CallError, Stopped) as error:
             result = self._failure(error, usage)
         if result:
-            self.rows.add_answer(slot, result, usage)
+            await self._store_answer(Answered(slot, result, usage))
             self.progress.advance(_ASKING)
 
     def _checked(self, case: Case, answer: Answer) -> Answer:
@@ -106,7 +133,7 @@ class Engine:
         if slot.evidence is None:
             async with self._cores:
                 found = await asyncio.to_thread(evidence_for, slot.case, answer, self.index)
-            self.rows.add_evidence(slot, found.to_json())
+            await self._store_evidence((slot, found.to_json()))
         return Evidence.from_json(slot.evidence or {})
 
     async def _judge(self, slot: Slot, seat: Seat, subject: Subject) -> None:
@@ -114,10 +141,10 @@ class Engine:
         # Of two rows with the same content, the second waits and takes the first's verdict.
         async with self._in_flight.setdefault(key, asyncio.Lock()):
             # A match costs nothing, and its function may lean on code that has changed.
-            cached = None if seat.rubric.match else self.rows.cached_verdict(seat.version_id, key)
+            cached = None if seat.rubric.match else await self._recall((seat.version_id, key))
             result = cached or await self._fresh_verdict(seat, subject, usage)
             if result:
-                self.rows.add_verdict(slot, seat.version_id, key, result, usage, cached is not None)
+                await self._store_verdict(Judged(slot, seat.version_id, key, result, usage, cached is not None))
                 self.progress.advance(_JUDGING)
 
     async def _fresh_verdict(self, seat: Seat, subject: Subject, usage: Usage) -> Verdict | Failure | None:
@@ -140,7 +167,7 @@ class Engine:
         )
 
     def _tell_stops(self) -> None:
-        for stop in self.endpoints.stops():
+        for stop in [] if winding_down.is_set() else self.endpoints.stops():
             if stop not in self.stops:
                 self.stops.append(stop)
                 self.progress.tell(stop)

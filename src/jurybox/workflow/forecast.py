@@ -1,5 +1,6 @@
 """Predict a run's calls and cost, without making any."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from jurybox.calls.usage import Usage
@@ -16,20 +17,22 @@ from jurybox.targets.base import Target
 from jurybox.targets.chat import ChatApplication
 from jurybox.targets.recorded import RecordedOutputs
 from jurybox.workflow.engine import evidence_for
-from jurybox.workflow.plan import open_seats
-from jurybox.workflow.seats import Seat
+from jurybox.workflow.seats import Seat, open_seats
 
 _LIKELY_ANSWER = Answer("This sentence stands for one of the six in an answer that the target is yet to give us. " * 6)
 _LIKELY_EVIDENCE_TOKENS = 1_500
 _TOKENS_A_REASON = 70
 
 
-async def forecast(slots: list[Slot], target: Target, seats: list[Seat], index: Index, rows: Rows) -> dict[str, Any]:
+async def forecast(
+    slots: Iterable[Slot], target: Target, seats: list[Seat], index: Index, rows: Rows
+) -> dict[str, Any]:
     """Calls are exact for stored and recorded answers, apart from retries. Tokens are estimates."""
     total, by_judge = Usage(), {seat.name: Usage() for seat in seats}
     seen: set[str] = set()
-    asked = cached = 0
+    cases = asked = cached = 0
     for slot in slots:
+        cases += slot.repeat == 1
         answer = slot.answer
         if answer is None and isinstance(target, RecordedOutputs):
             answer = await target.answer(slot.case, slot.repeat, Usage())
@@ -52,7 +55,7 @@ async def forecast(slots: list[Slot], target: Target, seats: list[Seat], index: 
             add_verdict_cost([total, by_judge[seat.name]], seat, subject, unseen)
     return {
         "dry_run": True,
-        "cases": len({(slot.set_name, slot.case.id) for slot in slots}),
+        "cases": cases,
         "target_calls": asked,
         "judges": {name: usage.to_json() for name, usage in by_judge.items()},
         "usage": {**total.to_json(), "cached": cached},

@@ -73,7 +73,7 @@ def find_files(project: Project) -> tuple[dict[str, Path], list[str]]:
             raise JuryboxError(f"`knowledge` names {entry}, which does not exist. Paths start at the spec's folder.")
         if root.is_file() and root.suffix.lower() not in SUFFIXES:
             raise JuryboxError(f"`knowledge` names {entry}, which cannot be read. Save it as {KINDS}.")
-        for path in _walk(root) if root.is_dir() else [root]:
+        for path in walk(root) if root.is_dir() else [root]:
             within = path.relative_to(root)
             short = within.as_posix() if root.is_dir() else root.name
             found.setdefault(path.resolve(), (storable(short), storable((entry / within).as_posix())))
@@ -83,7 +83,7 @@ def find_files(project: Project) -> tuple[dict[str, Path], list[str]]:
     return readable, [name for name in named if name not in readable]
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
     """Files in a fixed order, without hidden ones and Office's lock files."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):

@@ -73,10 +73,10 @@ def new_label(
 
 
 def import_labels(
-    project: Project, path: Path, run: str | None, reviewer: str | None, declared: Declared
+    project: Project, path: Path, run: str | None, reviewer: str | None, declared: Declared, sender: str | None = None
 ) -> dict[str, Any]:
-    """Store all of the file's labels, or none."""
-    labels, random_sets, account = _labels_in(project, path, run, reviewer, declared)
+    """Store all of the file's labels, or none. Those that name nobody are the `reviewer`'s, or else the `sender`'s."""
+    labels, random_sets, account = _labels_in(project, path, run, reviewer, declared, sender)
     project.labels.add(labels, random_sets)
     return account
 
@@ -105,7 +105,7 @@ def withdraw_labels(project: Project, path: Path, run: str | None, reviewer: str
     return {"file": str(path), "run": str(max(batch.results.run.number for batch in batches)), "withdrawn": answers}
 
 
-def _reviewer(file: LabelFile, named: str | None) -> str:
+def _reviewer(file: LabelFile, named: str | None, sender: str | None = None) -> str:
     """Who gave the labels of rows that name nobody."""
     for line in file.lines if named else []:
         if line.value and line.reviewer and fold(line.reviewer) != fold(named or ""):
@@ -113,7 +113,7 @@ def _reviewer(file: LabelFile, named: str | None) -> str:
                 f"{file.name} names {line.reviewer} as a reviewer, and --reviewer names {named}. "
                 "Correct its `reviewer` column, or leave out --reviewer."
             )
-    return named or getpass.getuser()
+    return named or sender or getpass.getuser()
 
 
 def preview_labels(project: Project, path: Path, run: Run) -> Results:
@@ -124,7 +124,7 @@ def preview_labels(project: Project, path: Path, run: Run) -> Results:
 
 
 def _labels_in(
-    project: Project, path: Path, run: str | None, reviewer: str | None, declared: Declared
+    project: Project, path: Path, run: str | None, reviewer: str | None, declared: Declared, sender: str | None = None
 ) -> tuple[list[Label], list[RandomSet], dict[str, Any]]:
     file, batches = _read(project, path, run)
     if not any(each.value is not None for batch in batches for each in batch.given):
@@ -133,7 +133,7 @@ def _labels_in(
         )
     if declared == "random" and file.disputed:
         raise JuryboxError(f"{file.name} lists disagreements, which are no random set. Leave out --random.")
-    reviewer = _reviewer(file, reviewer)
+    reviewer = _reviewer(file, reviewer, sender)
     labels, random_sets, counts, sighted = [], [], Counter[str](), cache(project.labels.sighted)
     for batch in batches:
         rubric, entries = batch.rubric, batch.results.outline.entries

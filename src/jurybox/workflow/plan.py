@@ -1,7 +1,8 @@
 """Work out what a run has to do. All that can be wrong with the input shows here, before any call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from jurybox.errors import JuryboxError
@@ -9,32 +10,30 @@ from jurybox.judges.matching import parse_json
 from jurybox.progress import Progress
 from jurybox.spec.cases import Case
 from jurybox.spec.rubrics import Rubric
-from jurybox.store.records import Verdict
 from jurybox.store.rows import Slot
 from jurybox.store.runs import Pins, Run
 from jurybox.workflow.application import Source, may_return_context, target_version
+from jurybox.workflow.backlog import backlog_of
 from jurybox.workflow.holdings import case_sets
 from jurybox.workflow.knowledge import pin_documents
 from jurybox.workflow.project import Project
-from jurybox.workflow.seats import Seat
+from jurybox.workflow.seats import Seat, versions_of
 
 
 @dataclass(frozen=True)
 class Plan:
     pins: Pins
-    slots: list[Slot]
+    slots: Callable[[], Iterator[Slot]]
+    """All of them, which are never in memory at once."""
+    asks_target: bool
+    owing: set[str]
+    """The judge versions that have verdicts to give."""
     notes: list[str]
     sets: dict[str, list[Case]]
     """A new run's cases."""
     spent: float = 0
     warnings: Sequence[str] = ()
     """For whoever is about to start it."""
-
-
-def open_seats(slot: Slot, seats: list[Seat]) -> list[Seat]:
-    """The seats that still owe a verdict. One judge version on two like rubrics gives one."""
-    owing = {seat.version: seat for seat in seats if not isinstance(slot.verdicts.get(seat.version), Verdict)}
-    return list(owing.values())
 
 
 def plan_new(project: Project, source: Source, seats: list[Seat], progress: Progress) -> Plan:
@@ -56,22 +55,23 @@ def plan_new(project: Project, source: Source, seats: list[Seat], progress: Prog
         notes.append(
             "The target was asked, so the cases' outputs were not used. For right answers, use a `reference` column."
         )
-    slots = [Slot(case, repeat, name) for name in sets for case in sets[name] for repeat in range(1, repeats + 1)]
+
+    def slots() -> Iterator[Slot]:
+        return (Slot(case, repeat, name) for name in sets for case in sets[name] for repeat in range(1, repeats + 1))
+
     _check_sources(project, documents, slots, source)
-    return Plan(
-        Pins(spec, target_version(source, project.secrets()), repeats, documents, _versions(seats), spec.max_cost),
-        slots,
-        notes,
-        sets,
-    )
+    pins = Pins(spec, target_version(source, project.secrets()), repeats, documents, versions_of(seats), spec.max_cost)
+    return Plan(pins, slots, True, {seat.version for seat in seats}, notes, sets)
 
 
 def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], progress: Progress) -> Plan:
     """The cases and documents stay as they were pinned. The judges and rubrics are the spec's of today."""
-    slots, old = project.rows.load(run), run.pins
+    outline, old = project.outlines.load(run), run.pins
+    backlog = backlog_of(outline, {seat.version for seat in seats})
+    slots = partial(project.rows.stream, run, list(dict.fromkeys(entry.run_case_id for entry in outline.entries)))
     target, documents, notes = old.target, old.documents, []
-    answered = sum(slot.answer is not None for slot in slots)
-    if answered < len(slots):
+    answered = len(outline.entries) - backlog.answers
+    if backlog.answers:
         target = target_version(source, project.secrets())
         if answered and target != old.target:
             raise JuryboxError(
@@ -80,21 +80,22 @@ def plan_resume(project: Project, run: Run, source: Source, seats: list[Seat], p
             )
         if answered and _address(project.spec.target) != _address(old.spec.target):
             notes.append("The target's address changed in the middle of this run.")
-    if not any(slot.evidence for slot in slots):
+    if not any(entry.evidence for entry in outline.entries):
         documents, found = _documents(project, progress)
         notes += found
     elif _documents_changed(project, documents):
         notes.append(
             "The documents have changed since this run began. It keeps its own, and a new run will use today's."
         )
-    versions, warnings = _versions(seats), _rewordings(project, run)
+    versions, warnings = versions_of(seats), _rewordings(project, run)
     if gone := [name for name in old.judges if name not in versions]:
         notes.append(f"This run had verdicts on {', '.join(gone)}. To see them again, put that rubric back and resume.")
-    _check_sources(project, documents, slots, source if answered < len(slots) else None)
+    _check_sources(project, documents, slots, source if backlog.answers else None)
     # A cap given as a flag lasts until the spec's own changes.
     cap = old.max_cost if project.spec.max_cost == old.spec.max_cost else project.spec.max_cost
     pins = Pins(project.spec, target, old.repeats, documents, versions, cap)
-    return Plan(pins, slots, notes, {}, project.outlines.spending(run).toward_cap, warnings)
+    spent = project.outlines.spending(run).toward_cap
+    return Plan(pins, slots, bool(backlog.answers), backlog.versions, notes, {}, spent, warnings)
 
 
 def _rewordings(project: Project, run: Run) -> list[str]:
@@ -123,16 +124,16 @@ def _documents_changed(project: Project, pinned: list[int]) -> bool:
         return True
 
 
-def _check_sources(project: Project, documents: list[int], slots: list[Slot], source: Source) -> None:
+def _check_sources(project: Project, documents: list[int], slots: Callable[[], Iterator[Slot]], source: Source) -> None:
     def has_source(slot: Slot) -> bool:
         recorded = any(each["context"] for each in slot.case.recorded)
         return bool(slot.case.reference or recorded or (slot.answer and slot.answer.context))
 
     for rubric in (each for each in project.spec.rubrics if each.match in ("exact", "json")):
-        for case in (slot.case for slot in slots if slot.repeat == 1):
+        for case in (slot.case for slot in slots() if slot.repeat == 1):
             _check_reference(rubric, case)
     needed = any(rubric.checks_claims for rubric in project.spec.rubrics)
-    if needed and not (documents or may_return_context(source) or any(map(has_source, slots))):
+    if needed and not (documents or may_return_context(source) or any(map(has_source, slots()))):
         raise JuryboxError(
             "Accuracy has no sources to check the answers against. Add `knowledge` to the spec, a `reference` or "
             "`context` column to the cases, or `context` to the target."
@@ -149,13 +150,6 @@ def _check_reference(rubric: Rubric, case: Case) -> None:
         raise JuryboxError(
             f"Case {case.id}: its `reference` is not the JSON that {rubric.name} needs. {error}."
         ) from None
-
-
-def _versions(seats: list[Seat]) -> dict[str, dict[str, str]]:
-    versions: dict[str, dict[str, str]] = {}
-    for seat in seats:
-        versions.setdefault(seat.rubric.name, {})[seat.name] = seat.version
-    return versions
 
 
 def _address(target: Any) -> object:

@@ -1,6 +1,5 @@
 """A project: its spec, its folder and its part of the store."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from copy import copy
@@ -10,31 +9,38 @@ from typing import Any
 from jurybox.errors import JuryboxError, NotFound
 from jurybox.files.decoding import read_bytes
 from jurybox.files.documents import SUFFIXES, is_own_report
-from jurybox.spec.keys import SavedKeys
+from jurybox.spec.keys import Keys, SavedKeys
 from jurybox.spec.loading import SPEC_FILE, load_spec
+from jurybox.spec.paths import resolve
 from jurybox.spec.project import Spec
 from jurybox.spec.templates import Secrets
 from jurybox.store import tables
 from jurybox.store.database import Database, id_of
 from jurybox.store.documents import Documents
 from jurybox.store.drafts import Drafts
+from jurybox.store.events import Events
+from jurybox.store.hands import Hands
 from jurybox.store.jobs import Jobs
 from jurybox.store.labels import Labels
 from jurybox.store.outlines import Outlines
 from jurybox.store.rows import Rows
 from jurybox.store.runs import Run, Runs
+from jurybox.store.snapshots import Snapshots
 from jurybox.store.tunings import Tunings
 
 LATEST = "latest"
+RUNS_CODE = "would run code on the server, which only `jurybox run --queue` may do."
 
 
 class Project:
-    def __init__(self, spec_file: Path, spec: Spec, database: Database) -> None:
+    def __init__(self, spec_file: Path, spec: Spec, database: Database, keys: Keys | None = None) -> None:
+        """A project with `keys` of a server's keeping is confined: it may not use that server's Python or variables."""
+        self.database = database
         self.spec_file = spec_file
         self.folder = spec_file.parent
         self.spec = spec
         with database.writing() as connection:
-            project_id = id_of(connection, tables.projects, {"name": spec.name})
+            self.id = project_id = id_of(connection, tables.projects, {"name": spec.name})
         self.runs = Runs(database, project_id)
         self.rows = Rows(database)
         self.outlines = Outlines(database, project_id)
@@ -42,22 +48,29 @@ class Project:
         self.drafts = Drafts(database, project_id)
         self.documents = Documents(database, project_id)
         self.jobs = Jobs(database, project_id)
+        self.events = Events(database, project_id)
+        self.hands = Hands(database, project_id)
+        self.snapshots = Snapshots(database, project_id)
         self.tunings = Tunings(database, project_id)
-        self.keys = SavedKeys(self.folder)
+        self.keys, self.confined = keys or SavedKeys(self.folder), keys is not None
         self.memo: dict[object, Any] = {}
 
     def secrets(self) -> Secrets:
-        return Secrets(self.keys.load())
+        return self.keys.secrets()
 
-    def with_spec(self, spec: Spec) -> "Project":
-        """The same project, under other settings."""
+    def check_may_run_code(self, what: str) -> None:
+        if self.confined:
+            raise JuryboxError(f"{what} {RUNS_CODE}")
+
+    def with_spec(self, spec: Spec, file: Path | None = None) -> "Project":
+        """The same project, under other settings, and perhaps in another copy of its folder."""
         other = copy(self)
-        other.spec = spec
+        other.spec, other.spec_file = spec, file or self.spec_file
+        other.folder = other.spec_file.parent
         return other
 
     def path(self, written: str) -> Path:
-        """A path in the spec is relative to the spec."""
-        return self.folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib's raises on a name like ~cases.csv)
+        return resolve(self.folder, written)
 
     def check_not_input(self, file: Path) -> None:
         inputs = filter(None, [self.spec.cases, *self.spec.sets.values(), *self.spec.knowledge])

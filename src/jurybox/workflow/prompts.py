@@ -14,7 +14,6 @@ from jurybox.calls.waiting import wait_for
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.files.decoding import MEGABYTE, read_text
 from jurybox.files.writing import write_text
-from jurybox.judges.chat import ChatJudge
 from jurybox.knowledge.index import Index
 from jurybox.progress import Progress
 from jurybox.spec.editing import Settings, edit_spec, judge_settings, rubric_settings
@@ -29,7 +28,7 @@ from jurybox.workflow.endpoints import Endpoints
 from jurybox.workflow.engine import Engine
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import Results
-from jurybox.workflow.seats import seat_judges
+from jurybox.workflow.seats import open_judges, seat_judges
 
 
 def write_prompt_file(project: Project, rubric: Rubric, text: str) -> str:
@@ -83,11 +82,9 @@ async def judge_with(
     trial = project.with_spec(project.spec.model_copy(update={"rubrics": [rubric], "judges": judges, "target": None}))
     endpoints = Endpoints(trial.spec, shared)
     seats = seat_judges(trial, endpoints)
-    for seat in seats:
-        if isinstance(seat.judge, ChatJudge):
-            seat.judge.model.open()
+    open_judges(seats)
     engine = Engine(project.rows, RecordedOutputs(), seats, Index([]), endpoints, progress)
-    await engine.fill(list(slots))
+    await engine.fill_slots(slots)
     now = {each.answer_id: each.verdicts for each in project.rows.load(run, {slot.run_case_id for slot in slots})}
     return Tried({seat.name: [now[slot.answer_id].get(seat.version) for slot in slots] for seat in seats}, engine.stops)
 

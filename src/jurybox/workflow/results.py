@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from jurybox.store.labels import LabelRecord
 from jurybox.store.outlines import Outline, Subject
 from jurybox.store.rows import Slot
 from jurybox.store.runs import Run
+from jurybox.text import batched
 from jurybox.workflow.correction import ENOUGH_LABELS
 from jurybox.workflow.exposure import tuned_on
 from jurybox.workflow.measuring import Labelled, Measurer
@@ -141,8 +141,8 @@ class Results:
 
     def slots(self, positions: Iterable[int]) -> Iterator[tuple[int, Slot]]:
         """The answers with their texts, which are read a few hundred at a time."""
-        waiting, entries = iter(positions), self.outline.entries
-        while some := list(islice(waiting, _ROWS_AT_ONCE)):
+        entries = self.outline.entries
+        for some in batched(positions, _ROWS_AT_ONCE):
             loaded = self.project.rows.load(self.run, {entries[position].run_case_id for position in some})
             slots = {(slot.run_case_id, slot.repeat): slot for slot in loaded}
             yield from ((at, slots[entries[at].run_case_id, entries[at].repeat]) for at in some)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +20,17 @@ from jurybox.progress import Progress
 from jurybox.spec.loading import SPEC_FILE
 from jurybox.store.runs import Run
 from jurybox.targets.base import Target
-from jurybox.targets.chat import ChatApplication
 from jurybox.targets.recorded import RecordedOutputs
-from jurybox.workflow.application import open_target
+from jurybox.workflow.application import open_target, target_version
+from jurybox.workflow.backlog import Backlog, backlog_of
 from jurybox.workflow.endpoints import Endpoints
-from jurybox.workflow.engine import Engine
+from jurybox.workflow.engine import Engine, announce
 from jurybox.workflow.forecast import forecast
 from jurybox.workflow.knowledge import open_index
-from jurybox.workflow.plan import Plan, open_seats, plan_new, plan_resume
+from jurybox.workflow.plan import Plan, plan_new, plan_resume
 from jurybox.workflow.project import LATEST, Project, open_project
 from jurybox.workflow.results import Results, load_results
-from jurybox.workflow.seats import Seat, seat_judges
+from jurybox.workflow.seats import Seat, open_judges, seat_judges, versions_of
 from jurybox.workflow.summary import summarise
 
 
@@ -61,14 +61,52 @@ class Options:
 
 
 def evaluate(project: Project, options: Options, progress: Progress) -> Results:
-    finished, stops = wait_for(_evaluate(project, options, progress))
+    async def work() -> tuple[Run, list[str]]:
+        async with _prepared(project, options, progress, dry=False) as ready:
+            current, backlog = _begin(project, ready, options, progress)
+            with _engine(project, current, ready.target, ready.seats, ready.index, ready.endpoints, progress) as engine:
+                await engine.fill(current, backlog.cases)
+        return current, engine.stops
+
+    finished, stops = wait_for(work())
     return load_results(project, project.runs.get(finished.number), stops)
+
+
+def begin(project: Project, options: Options, progress: Progress) -> tuple[Run, Backlog, int]:
+    """All of a run but its calls, for others to make with `joined`. Also gives how many calls can be made at once."""
+
+    async def work() -> tuple[Run, Backlog, int]:
+        async with _prepared(project, options, progress, dry=False) as ready:
+            return *_begin(project, ready, options, progress), ready.endpoints.concurrency
+
+    return wait_for(work())
+
+
+@asynccontextmanager
+async def joined(project: Project, current: Run, progress: Progress) -> AsyncIterator[Engine]:
+    """An engine for a run that has begun elsewhere."""
+    shared = Shared(project.secrets(), Budget(current.pins.max_cost, project.outlines.spending(current).toward_cap))
+    async with shared.closing:
+        endpoints, source = Endpoints(project.spec, shared), project.spec.target
+        seats = seat_judges(project, endpoints)
+        asks_target = project.rows.has_unanswered(current)
+        same_target = not asks_target or target_version(source, shared.secrets) == current.pins.target
+        if versions_of(seats) != current.pins.judges or not same_target:
+            raise JuryboxError(
+                "This worker would call other models than the one that began the run. Give every worker the same "
+                "variables and the same version of Jurybox."
+            )
+        target = await open_target(project, source if asks_target else None, None, endpoints, dry=False)
+        open_judges(seats)
+        index = open_index(project, current.pins.documents, Progress())
+        with _engine(project, current, target, seats, index, endpoints, progress) as engine:
+            yield engine
 
 
 def predict(project: Project, options: Options, progress: Progress) -> dict[str, Any]:
     async def work() -> dict[str, Any]:
         async with _prepared(project, options, progress, dry=True) as ready:
-            predicted = await forecast(ready.plan.slots, ready.target, ready.seats, ready.index, project.rows)
+            predicted = await forecast(ready.plan.slots(), ready.target, ready.seats, ready.index, project.rows)
             notes, cap = [*ready.plan.warnings, *_missing_keys(ready), *ready.plan.notes], ready.plan.pins.max_cost
             if cap is not None and ready.plan.spent + (predicted["usage"]["cost"] or 0) > cap:
                 notes = [*notes, f"The cap of ${cap:g} would stop this run before its end."]
@@ -99,15 +137,15 @@ async def _prepared(project: Project, options: Options, progress: Progress, dry:
             plan = plan_resume(project, resumed, source, seats, progress)
         else:
             plan = plan_new(project, source, seats, progress)
-        target: Target = RecordedOutputs()
-        if any(slot.answer is None for slot in plan.slots):
-            target = await open_target(project, source, [slot.case for slot in plan.slots], endpoints, dry)
         if options.max_cost is not None:
             plan = replace(plan, pins=replace(plan.pins, max_cost=options.max_cost))
         shared.budget = Budget(plan.pins.max_cost, plan.spent)
-        owing = {seat.version: seat for slot in plan.slots for seat in open_seats(slot, seats)}.values()
+        target: Target = RecordedOutputs()
+        if plan.asks_target:
+            target = await open_target(project, source, (slot.case for slot in plan.slots()), endpoints, dry)
+        owing = [seat for seat in seats if seat.version in plan.owing]
         if not dry:
-            open_models(list(owing), target)
+            open_judges(owing)
         searching = any(seat.rubric.checks_claims and (not dry or isinstance(seat.judge, ChatJudge)) for seat in owing)
         index = open_index(project, plan.pins.documents if searching else [], progress)
         yield _Ready(resumed, plan, seats, target, index, endpoints)
@@ -124,32 +162,40 @@ def _missing_keys(ready: _Ready) -> list[str]:
     return list(missing.values())
 
 
-def open_models(seats: list[Seat], target: Target) -> None:
-    models = [seat.judge.model for seat in seats if isinstance(seat.judge, ChatJudge)]
-    for model in [*models, *([target.model] if isinstance(target, ChatApplication) else [])]:
-        model.open()
-    for seat in seats:
-        if prepare := getattr(seat.judge, "prepare", None):
-            prepare()
+def _begin(project: Project, ready: _Ready, options: Options, progress: Progress) -> tuple[Run, Backlog]:
+    plan = ready.plan
+    if ready.resumed is None:
+        current = project.runs.create(plan.pins, plan.sets)
+        plan.sets.clear()  # From here on, cases come from the store, a few at a time.
+    else:
+        current = project.runs.repin(ready.resumed, plan.pins)
+    options.on_start(current)
+    for warning in plan.warnings:
+        progress.tell(warning)
+    for note in plan.notes:
+        _note(project, current, ready.endpoints.shared, note)
+    backlog = backlog_of(project.outlines.load(current), plan.owing)
+    announce(progress, backlog)
+    return current, backlog
 
 
-async def _evaluate(project: Project, options: Options, progress: Progress) -> tuple[Run, list[str]]:
-    async with _prepared(project, options, progress, dry=False) as ready:
-        plan, shared = ready.plan, ready.endpoints.shared
-        if ready.resumed is None:
-            current = project.runs.create(plan.pins, plan.sets)
-        else:
-            current = project.runs.repin(ready.resumed, plan.pins)
-        options.on_start(current)
-        for warning in plan.warnings:
-            progress.tell(warning)
-        shared.note = cache(lambda text: project.runs.add_note(current, shared.secrets.hide(text, in_answer=True)))
-        for note in plan.notes:
-            shared.note(note)
-        engine = Engine(project.rows, ready.target, ready.seats, ready.index, ready.endpoints, progress)
-        with _library_warnings_as_notes(shared):
-            await engine.fill(plan.slots if ready.resumed else project.rows.load(current))
-    return current, engine.stops
+def _note(project: Project, current: Run, shared: Shared, text: str) -> None:
+    project.runs.add_note(current, shared.secrets.hide(text, in_answer=True))
+
+
+@contextmanager
+def _engine(
+    project: Project,
+    current: Run,
+    target: Target,
+    seats: list[Seat],
+    index: Index,
+    endpoints: Endpoints,
+    progress: Progress,
+) -> Iterator[Engine]:
+    endpoints.shared.note = cache(partial(_note, project, current, endpoints.shared))
+    with _library_warnings_as_notes(endpoints.shared):
+        yield Engine(project.rows, target, seats, index, endpoints, progress)
 
 
 @contextmanager

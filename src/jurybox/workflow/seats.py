@@ -15,7 +15,8 @@ from jurybox.models.chat import ChatModel
 from jurybox.spec.cases import Case
 from jurybox.spec.models import JudgeSettings
 from jurybox.spec.rubrics import Rubric
-from jurybox.store.records import Answer
+from jurybox.store.records import Answer, Verdict
+from jurybox.store.rows import Slot
 from jurybox.targets.function import import_function
 from jurybox.text import digest
 from jurybox.workflow.endpoints import Endpoints, judge_title
@@ -44,6 +45,30 @@ class Seat:
         return digest(self.version, asdict(subject))
 
 
+def open_seats(slot: Slot, seats: list[Seat]) -> list[Seat]:
+    """The seats that still owe a verdict. One judge version on two like rubrics gives one."""
+    owing = {seat.version: seat for seat in seats if not isinstance(slot.verdicts.get(seat.version), Verdict)}
+    return list(owing.values())
+
+
+def versions_of(seats: list[Seat]) -> dict[str, dict[str, str]]:
+    """By rubric, and then by judge."""
+    versions: dict[str, dict[str, str]] = {}
+    for seat in seats:
+        versions.setdefault(seat.rubric.name, {})[seat.name] = seat.version
+    return versions
+
+
+def open_judges(seats: list[Seat]) -> None:
+    """Check every key and price, and only then fetch a built-in model. Nothing is sent."""
+    for seat in seats:
+        if isinstance(seat.judge, ChatJudge):
+            seat.judge.model.open()
+    for seat in seats:
+        if prepare := getattr(seat.judge, "prepare", None):
+            prepare()
+
+
 def seat_judges(project: Project, endpoints: Endpoints) -> list[Seat]:
     spec = project.spec
     models = {name: endpoints.model(judge_title(name), each) for name, each in spec.judges.items() if not each.builtin}
@@ -70,6 +95,7 @@ def _matcher(match: str, project: Project) -> tuple[Judge, dict[str, Any]]:
     content = {"match": match, "version": matching.VERSION}
     if match in ("exact", "json"):
         return matching.ExactMatch() if match == "exact" else matching.JsonMatch(), content
+    project.check_may_run_code(f"The rubric that matches with `{match}`")
     function = import_function(match, project.folder, "the rubric's function")
     try:
         source = inspect.getsource(function) if inspect.isfunction(function) else ""

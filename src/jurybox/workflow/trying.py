@@ -12,7 +12,6 @@ from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
 from jurybox.calls.waiting import wait_for
 from jurybox.errors import CallError, JuryboxError, Stopped
-from jurybox.judges.chat import ChatJudge
 from jurybox.progress import Progress
 from jurybox.spec.cases import Case, default_id
 from jurybox.spec.project import Spec
@@ -25,7 +24,7 @@ from jurybox.workflow.knowledge import open_index, pin_documents
 from jurybox.workflow.project import Project
 from jurybox.workflow.prompts import chat_judges
 from jurybox.workflow.revising.parts import find_judge
-from jurybox.workflow.seats import seat_judges
+from jurybox.workflow.seats import open_judges, seat_judges
 
 _LONGEST_SHOWN = 20_000
 _PATHS_OFFERED = 5
@@ -107,8 +106,7 @@ def _judged(project: Project, case: Case, output: str, progress: Progress) -> di
         opinions = {}
         async with _endpoints(project, project.spec.model_copy(update={"target": None})) as endpoints:
             for seat in seat_judges(project, endpoints):
-                if isinstance(seat.judge, ChatJudge):
-                    seat.judge.model.open()
+                open_judges([seat])
                 opinion: dict[str, Any] = dict.fromkeys(("label", "reason", "error", "before"))
                 try:
                     verdict = await seat.judge.judge(seat.subject(case, answer, evidence), Usage())

@@ -1,6 +1,5 @@
 """The projects that one server offers: those in its folder and in the folders directly inside."""
 
-import re
 import threading
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from jurybox.spec.editing import dump_settings, long_text
 from jurybox.spec.loading import SPEC_FILE, load_spec
 from jurybox.spec.project import Spec
 from jurybox.store.database import Database
+from jurybox.store.projects import slug_of
 from jurybox.text import fold, storable
 from jurybox.workflow.project import Project
 
@@ -36,6 +36,9 @@ class Workspace:
         while own in found:
             own += "-"
         return ({own: self.root} if (self.root / SPEC_FILE).exists() else {}) | found
+
+    def slugs(self) -> list[str]:
+        return list(self.folders())
 
     def spec_file(self, slug: str) -> Path:
         if folder := self.folders().get(slug):
@@ -76,11 +79,8 @@ class Workspace:
 
     def create(self, name: str, about: str = "", audience: str = "") -> str:
         """Returns the new project's name in an address."""
-        try:
-            name = Spec(name=storable(name)).name
-        except ValidationError:
-            raise JuryboxError("Give the project a name, of at most 100 characters.") from None
-        slug = re.sub(r"\W+", "-", fold(name)).strip("-")[:50] or "project"
+        name = project_name(name)
+        slug = slug_of(name)
         folder = self.root / slug
         with self._lock:
             others = [each for each in self.projects().values() if isinstance(each, Project)]
@@ -92,7 +92,17 @@ class Workspace:
                         f"A project here would become part of the documents of `{other.spec.name}`. "
                         "Start Jurybox in another folder."
                     )
-            texts = {"name": name, "about": about, "audience": audience}
-            settings = {key: long_text(storable(text)) for key, text in texts.items() if text.strip()}
-            write_text(folder / SPEC_FILE, [dump_settings(settings)])
+            write_text(folder / SPEC_FILE, [first_spec(name, about, audience)])
         return slug
+
+
+def project_name(written: str) -> str:
+    try:
+        return Spec(name=storable(written)).name
+    except ValidationError:
+        raise JuryboxError("Give the project a name, of at most 100 characters.") from None
+
+
+def first_spec(name: str, about: str, audience: str) -> str:
+    texts = {"name": name, "about": about, "audience": audience}
+    return dump_settings({key: long_text(storable(text)) for key, text in texts.items() if text.strip()})

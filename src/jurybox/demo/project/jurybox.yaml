@@ -7,6 +7,9 @@ audience: Residents of all ages who want a short, correct answer about a fee, a 
 # The documents that answers must agree with.
 knowledge: [docs/]
 
+# A file that app.py reads, for workers and archives to take along.
+include: [outdated/]
+
 # One question a row. The topic column is a tag to slice the results by.
 cases: cases.csv
 cases_from: A model wrote them for this example. They are not real residents' questions.

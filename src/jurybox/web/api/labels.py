@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from jurybox.errors import NotFound
+from jurybox.errors import JuryboxError, NotAllowed, NotFound
 from jurybox.judges.claims import Evidence
 from jurybox.store.outlines import Entry
 from jurybox.web.api import shapes
@@ -49,13 +49,18 @@ def list_labels(visit: Visit, run: str) -> Any:
 
 @router.post("/labels", response_model=list[shapes.Label])
 def add_label(visit: Visit, run: str, label: shapes.NewLabel) -> Any:
-    """Returns the labels that the answer now has on that rubric."""
+    """Returns the labels that the answer now has on that rubric. A reviewer gets only their own."""
+    if not (label.reviewer or visit.account):
+        raise JuryboxError("`reviewer`: Say whose label this is.")
+    if not (visit.owns or label.origin == "sample"):
+        raise NotAllowed("Reviewers label the random sample. An override is for the project's owners.")
     desk = visit.desk(label.rubric, label.reviewer)
     position = desk.outline.places.get((label.set, label.case, label.repeat))
     if position is None:
         raise NotFound(f"Run {visit.run.number} has no case `{label.case}`, repeat {label.repeat}, in `{label.set}`.")
     desk.decide(position, label.origin, Decision(label.label, label.note, assisted=not label.blind))
-    return list(_labels(desk.entry(position), visit.desk(label.rubric).review(position)))
+    given = _labels(desk.entry(position), visit.desk(label.rubric).review(position))
+    return [each for each in given if visit.owns or each["reviewer"] == visit.reviewer]
 
 
 def _labels(entry: Entry, review: Review) -> Iterator[dict[str, Any]]:

@@ -8,8 +8,10 @@ from fastapi import APIRouter, Request
 from jurybox.errors import JuryboxError
 from jurybox.progress import Progress
 from jurybox.store.drafts import Status
+from jurybox.web import listing
 from jurybox.web.api import shapes
-from jurybox.web.visits import Visit, workspace_of
+from jurybox.web.server import server_of
+from jurybox.web.visits import Visit
 from jurybox.workflow.drafting.approval import describe_draft
 from jurybox.workflow.holdings import file_sets
 from jurybox.workflow.project import Project
@@ -28,13 +30,13 @@ def _project(slug: str, project: Project | JuryboxError) -> shapes.Project:
 
 @router.get("")
 def list_projects(request: Request) -> list[shapes.Project]:
-    return [_project(*each) for each in workspace_of(request).projects().items()]
+    return [_project(slug, project) for slug, (project, _) in listing.visible_projects(request).items()]
 
 
 @router.post("", status_code=201)
 def create_project(request: Request, new: shapes.NewProject) -> shapes.Project:
-    slug = workspace_of(request).create(**new.model_dump())
-    return _project(slug, workspace_of(request).open(slug))
+    slug = listing.create_project(request, **new.model_dump())
+    return _project(slug, server_of(request).workspace.open(slug))
 
 
 @router.get("/{slug}")
@@ -44,14 +46,14 @@ def get_project(visit: Visit) -> shapes.Project:
 
 @router.get("/{slug}/spec")
 def get_spec(visit: Visit) -> shapes.SpecText:
-    text, version = shown_text(visit.workspace.spec_file(visit.slug))
+    text, version = shown_text(visit.spec_file)
     return shapes.SpecText(text=text, version=version)
 
 
 @router.put("/{slug}/spec")
 def replace_spec(visit: Visit, spec: shapes.SpecText) -> shapes.SpecText:
     """A key that is written out is moved out of the project, and a variable takes its place."""
-    replace_text(visit.workspace.spec_file(visit.slug), spec.text, spec.version)
+    replace_text(visit.spec_file, visit.keys, spec.text, spec.version)
     return get_spec(visit)
 
 

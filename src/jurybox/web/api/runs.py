@@ -16,7 +16,7 @@ from jurybox.workflow.summary import summarise
 router = APIRouter(tags=["runs"])
 
 
-def _job(job: Job) -> shapes.Job:
+def _job(visit: ProjectVisit, job: Job) -> shapes.Job:
     return shapes.Job(
         id=job.id,
         state=job.state,
@@ -24,12 +24,13 @@ def _job(job: Job) -> shapes.Job:
         progress=job.progress["steps"],
         complete=job.result.get("complete") if job.result else None,
         error=job.error,
+        no_worker=visit.lacks_worker(job),
     )
 
 
 def _run(visit: ProjectVisit, run: Run) -> shapes.Run:
     job, started = visit.project.jobs.latest("run", run.number), run.created_at.isoformat(timespec="seconds")
-    return shapes.Run(run=str(run.number), started=started, job=_job(job) if job else None)
+    return shapes.Run(run=str(run.number), started=started, job=_job(visit, job) if job else None)
 
 
 @router.get("/runs")
@@ -40,7 +41,7 @@ def list_runs(visit: Visit) -> list[shapes.Run]:
 @router.post("/runs", status_code=202)
 def start_run(visit: Visit, order: shapes.RunOrder | None = None) -> shapes.Job:
     """Follow the job until its state is done, failed or stopped."""
-    return _job(visit.start("run", max_cost=order and order.max_cost, resume=None))
+    return _job(visit, visit.start("run", max_cost=order and order.max_cost, resume=None))
 
 
 @router.get("/runs/{run}")
@@ -51,7 +52,7 @@ def get_run(visit: Visit, run: str) -> shapes.Run:
 @router.post("/runs/{run}/resume", status_code=202)
 def resume_run(visit: Visit, run: str, order: shapes.RunOrder | None = None) -> shapes.Job:
     """Do only what is missing or failed."""
-    return _job(visit.start("run", visit.run.number, max_cost=order and order.max_cost, resume=visit.run.number))
+    return _job(visit, visit.start("run", visit.run.number, max_cost=order and order.max_cost, resume=visit.run.number))
 
 
 @router.get("/runs/{run}/results", response_model=shapes.Results)
@@ -79,10 +80,10 @@ def compare(visit: Visit, run: str, baseline: str) -> dict[str, Any]:
 
 @router.get("/jobs/{id}")
 def get_job(visit: Visit, id: int) -> shapes.Job:
-    return _job(visit.despite_the_spec().project.jobs.get(id))
+    return _job(visit, visit.job(id))
 
 
 @router.post("/jobs/{id}/stop")
 def stop_job(visit: Visit, id: int) -> shapes.Job:
     """What has arrived is kept."""
-    return _job(visit.supervisor.stop(visit.despite_the_spec().project, id))
+    return _job(visit, visit.stop(id))

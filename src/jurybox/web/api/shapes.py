@@ -106,6 +106,7 @@ class Job(BaseModel):
     progress: dict[str, dict[str, int | None]] = Field(description="For each step, `done` and `total`.")
     complete: bool | None = Field(description="Once it is done: whether no row failed or is missing.")
     error: str | None
+    no_worker: bool = Field(description="It waits, because no worker is running.")
 
 
 class Run(BaseModel):
@@ -176,7 +177,7 @@ class NewLabel(Given):
     repeat: int = 1
     set: Text = "main"
     rubric: Text
-    reviewer: Text = Field(min_length=1)
+    reviewer: Text | None = Field(None, min_length=1, description="Needed where there are no accounts.")
     label: Text | None = Field(description="An outcome, or `cannot judge`. Null takes the reviewer's label back.")
     note: Text = ""
     origin: Origin = Field(description="Only `sample` labels measure. An override is `picked`.")

@@ -61,4 +61,4 @@ def unveil(visit: Visit, form: Form) -> Response:
 
 def _desks(visit: ProjectVisit, found: Comparison, name: str) -> list[Desk]:
     rubric = max(found.runs, key=lambda each: each.run.number).of(name).rubric
-    return [Desk(visit.project, each.run, each.with_rubric(rubric).rubric, visit.reviewer) for each in found.runs]
+    return [visit.desk_for(each.run, each.with_rubric(rubric).rubric) for each in found.runs]

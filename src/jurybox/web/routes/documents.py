@@ -6,7 +6,7 @@ from jurybox.errors import JuryboxError, NotFound
 from jurybox.text import count
 from jurybox.web.forms import Form
 from jurybox.web.pages import Paged
-from jurybox.web.visits import Visit, done
+from jurybox.web.visits import ProjectVisit, Visit, done
 from jurybox.workflow.uploads import add_documents, read_documents, remove_document
 
 router = APIRouter()
@@ -25,7 +25,7 @@ def documents(visit: Visit, page: int = 1) -> Response:
 def upload(visit: Visit, form: Form) -> Response:
     files = form.files()
     replaced = add_documents(visit.project, files)
-    kept = f" {replaced:,} took the place of an older file, which is kept in .jurybox/removed." if replaced else ""
+    kept = f" {replaced:,} took the place of an older file, which is {_kept(visit)}." if replaced else ""
     return done(f"Added {count(len(files), 'document')}.{kept}")
 
 
@@ -40,4 +40,8 @@ def document(visit: Visit, name: str, page: int = 1) -> Response:
 @router.post("/document/remove")
 def remove(visit: Visit, form: Form) -> Response:
     remove_document(visit.project, form.whole("name"))
-    return done(f"Removed {form['name']}. The file is kept in .jurybox/removed.", visit.url("/documents"))
+    return done(f"Removed {form['name']}. The file is {_kept(visit)}.", visit.url("/documents"))
+
+
+def _kept(visit: ProjectVisit) -> str:
+    return "kept in the store, for the runs that used it" if visit.account else "kept in .jurybox/removed"

@@ -48,21 +48,21 @@ _OF_A_RUN: dict[str, Callable[[Results, Path], object]] = {
 def of_a_run(visit: Visit, name: str) -> Response:
     if name not in _OF_A_RUN:
         raise NotFound(f"There is no such export. There are: {', '.join(_OF_A_RUN)}.")
-    return _download(f"run-{visit.run.number}-{name}", lambda path: _OF_A_RUN[name](visit.results, path))
+    return download(f"run-{visit.run.number}-{name}", lambda path: _OF_A_RUN[name](visit.results, path))
 
 
 @router.get("/drafts/{kind}/download")
 def drafts(visit: Visit, kind: Kind) -> Response:
     project = visit.project
-    return _download(f"{kind}s.xlsx", lambda path: export_drafts(project, kind, project.drafts.load(kind), path))
+    return download(f"{kind}s.xlsx", lambda path: export_drafts(project, kind, project.drafts.load(kind), path))
 
 
 @router.get("/spec/download")
 def spec(visit: Visit) -> Response:
-    return _download(SPEC_FILE, lambda path: write_text(path, shown_text(visit.workspace.spec_file(visit.slug))[:1]))
+    return download(SPEC_FILE, lambda path: write_text(path, shown_text(visit.spec_file)[:1]))
 
 
-def _download(name: str, write: Callable[[Path], object]) -> Response:
+def download(name: str, write: Callable[[Path], object]) -> Response:
     folder = Path(mkdtemp())
     try:
         write(folder / name)

@@ -49,7 +49,10 @@ def alignment(visit: Visit, rubric: str, judge: str | None = None) -> Response:
 @router.post("/labels")
 def upload_labels(visit: Visit, form: Form) -> Response:
     with as_file(*form.file()) as file:
-        read = import_labels(visit.project, file, str(visit.run.number), form["reviewer"] or None, None)
+        read = import_labels(visit.project, file, str(visit.run.number), form["reviewer"] or None, None, visit.reviewer)
+    if visit.account and read["reviewers"]:
+        names = ", ".join(read["reviewers"])
+        visit.project.events.add(visit.reviewer, "labels", f"Uploaded {file.name}, with labels in the name of {names}.")
     picked = f" {read['picked']:,} are not part of the random sample, and decide their own rows only."
     unread = "".join(f" The column `{column}` was not read." for column in read["unread_columns"])
     counts = ", ".join(f"{read[kind]:,} {kind}" for kind in ("new", "changed", "unchanged"))

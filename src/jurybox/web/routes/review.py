@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from jurybox.errors import JuryboxError, NotFound
+from jurybox.errors import JuryboxError, NotAllowed, NotFound
 from jurybox.judges.claims import Evidence
 from jurybox.report.run import judged_claims
 from jurybox.spec.rubrics import Rubric
@@ -15,13 +15,13 @@ from jurybox.store.outlines import Entry
 from jurybox.web.forms import Form
 from jurybox.web.visits import ProjectVisit, Visit, done
 from jurybox.workflow.desk import MAX_NOTE, Decision, Desk
-from jurybox.workflow.disagreements import disputed
+from jurybox.workflow.disagreements import disputed, unsettled
 from jurybox.workflow.figures import estimate_figures, sample_figures
 from jurybox.workflow.looking_up import look_up
 
 router = APIRouter()
-Queue = Literal["sample", "disagreements"]
-_ORIGINS: dict[Queue, Origin] = {"sample": "sample", "disagreements": "picked"}
+Queue = Literal["sample", "disagreements", "unsettled"]
+_ORIGINS: dict[Queue, Origin] = {"sample": "sample", "disagreements": "picked", "unsettled": "picked"}
 _MOST_DISAGREEMENTS = 200
 
 
@@ -33,21 +33,29 @@ class Sent(BaseModel):
     marked: list[int] = []
 
 
+class Hand(BaseModel):
+    holding: list[int] = Field(max_length=1_000)
+    more: int = Field(ge=0)
+
+
 @router.get("/review")
 def review(visit: Visit, rubric: str | None = None, queue: Queue = "sample") -> Response:
-    desk, origin = visit.desk(rubric), _ORIGINS[queue]
+    desk, origin = _desk(visit, rubric, None, queue), _ORIGINS[queue]
     if desk.rubric.match:
         raise JuryboxError(f"{desk.rubric.name} is matched against the reference, and needs no labels.")
     positions = desk.sample
-    if queue == "disagreements":
-        found = (at for at in disputed(visit.results.of(desk.rubric.name)) if at not in desk.veiled)
+    if queue != "sample":
+        listing = disputed if queue == "disagreements" else unsettled
+        found = (at for at in listing(visit.results.of(desk.rubric.name)) if at not in desk.veiled)
         twins: set[object] = set()  # Identical repeats share their labels.
         positions = [at for at in found if _is_first(desk.outline.entries[at], twins)]
     items = [
         {
             "position": at,
             "mine": desk.own(at, origin) is not None,
-            "others": any(each.origin == origin for each in desk.review(at).not_by(desk.reviewer)),
+            "others": not desk.lacks(at)
+            if queue == "sample"
+            else any(each.origin == origin for each in desk.review(at).not_by(desk.reviewer)),
         }
         for at in (positions if queue == "sample" else positions[:_MOST_DISAGREEMENTS])
     ]
@@ -58,6 +66,7 @@ def review(visit: Visit, rubric: str | None = None, queue: Queue = "sample") -> 
         queue=queue,
         items=items,
         total=len(positions),
+        unsettled=len(unsettled(visit.results.of(desk.rubric.name))) if visit.owns and desk.overlap else 0,
         choices=choices,
         longest_note=MAX_NOTE,
     )
@@ -76,6 +85,13 @@ def search(visit: Visit, words: str) -> Response:
     return visit.page("review/found.html", words=words, passages=look_up(visit.project, visit.run, words))
 
 
+@router.post("/review/deal")
+def deal(visit: Visit, rubric: str, hand: Hand) -> Response:
+    desk = visit.desk(rubric)
+    dealt = desk.deal(hand.holding, hand.more)
+    return JSONResponse({"dealt": dealt, "covered": [at for at in desk.sample if not desk.lacks(at)]})
+
+
 @router.post("/review/grow")
 def grow(visit: Visit, form: Form) -> Response:
     desk = visit.desk(form["rubric"])
@@ -85,13 +101,14 @@ def grow(visit: Visit, form: Form) -> Response:
 
 @router.get("/review/{position}")
 def item(visit: Visit, position: int, rubric: str, queue: Queue, reviewer: str) -> Response:
-    desk = visit.desk(rubric, reviewer)
+    desk = _desk(visit, rubric, reviewer, queue, position)
     slot = desk.slot(position)
     if slot.answer is None:
         raise NotFound("This case has no answer.")
     evidence = Evidence.from_json(slot.evidence) if slot.evidence and desk.rubric.checks_claims else Evidence([], [])
     own = desk.own(position, _ORIGINS[queue])
-    assisted = visit.project.spec.review == "assisted" or (queue == "disagreements" and position not in desk.veiled)
+    assisted = visit.project.spec.review == "assisted" or (queue != "sample" and position not in desk.veiled)
+    settles = queue == "unsettled" and position not in desk.veiled
     return visit.page(
         "review/item.html",
         desk=desk,
@@ -100,6 +117,7 @@ def item(visit: Visit, position: int, rubric: str, queue: Queue, reviewer: str) 
         answer=slot.answer,
         evidence=evidence,
         own=own,
+        opinions=desk.review(position).sampled if settles else [],
         marked=[n for n, claim in enumerate(evidence.claims) if own and [claim.start, claim.end] in own.marked],
         outdated=[each for each in desk.review(position).outdated if each.reviewer == desk.reviewer],
         verdicts=_verdicts(visit, desk, position) if assisted else None,
@@ -109,7 +127,7 @@ def item(visit: Visit, position: int, rubric: str, queue: Queue, reviewer: str) 
 @router.post("/review/{position}")
 def decide(visit: Visit, position: int, rubric: str, queue: Queue, sent: Sent) -> Response:
     decision, origin = Decision(sent.value, sent.note.strip(), sent.marked), _ORIGINS[queue]
-    version = visit.desk(rubric, sent.reviewer).decide(position, origin, decision, sent.seen)
+    version = _desk(visit, rubric, sent.reviewer, queue, position).decide(position, origin, decision, sent.seen)
     after = visit.desk(rubric, sent.reviewer)
     return JSONResponse(
         {"version": version, "unheeded": after.own(position, origin) in after.review(position).unheeded}
@@ -118,10 +136,19 @@ def decide(visit: Visit, position: int, rubric: str, queue: Queue, sent: Sent) -
 
 @router.post("/review/{position}/verdicts")
 def verdicts(visit: Visit, position: int, rubric: str, reviewer: str) -> Response:
-    desk = visit.desk(rubric, reviewer)
+    desk = _desk(visit, rubric, reviewer, "sample", position)
     if visit.project.spec.review == "blind" and not desk.review(position).all_by(desk.reviewer):
         raise JuryboxError("The review is blind: label the answer first.")
     return visit.page("review/verdicts.html", verdicts=_verdicts(visit, desk, position))
+
+
+def _desk(
+    visit: ProjectVisit, rubric: str | None, reviewer: str | None, queue: Queue, position: int | None = None
+) -> Desk:
+    desk = visit.desk(rubric, reviewer)
+    if not (visit.owns or (queue == "sample" and (position is None or position in desk.sample))):
+        raise NotAllowed("Reviewers label the random sample. The other answers are for the project's owners.")
+    return desk
 
 
 def _verdicts(visit: ProjectVisit, desk: Desk, position: int) -> dict[str, Any]:

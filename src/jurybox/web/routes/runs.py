@@ -42,12 +42,12 @@ def start(visit: Visit, form: Form) -> Response:
 
 @router.get("/jobs/{id}")
 def job(visit: Visit, id: int) -> Response:
-    return visit.despite_the_spec().page("jobs/job.html", job=visit.project.jobs.get(id))
+    return visit.page("jobs/job.html", job=visit.job(id))
 
 
 @router.post("/jobs/{id}/stop")
 def stop(visit: Visit, id: int) -> Response:
-    visit.supervisor.stop(visit.despite_the_spec().project, id)
+    visit.stop(id)
     return JSONResponse({"job": visit.url(f"/jobs/{id}")})
 
 
@@ -56,4 +56,8 @@ def _basis(visit: ProjectVisit) -> str:
     project, spec = visit.project, visit.project.spec
     files = [project.path(each) for each in (spec.cases, *spec.sets.values()) if each]
     written = [(each.stat().st_mtime_ns, each.stat().st_size) for each in files if each.exists()]
-    return digest(spec.model_dump(mode="json"), listing_version(project.drafts.load("case")), written)
+    return digest(
+        spec.model_dump(mode="json"),
+        listing_version(project.drafts.load("case")),
+        visit.listed.snapshot if visit.account else written,
+    )

@@ -1,14 +1,13 @@
 """Review settings, keys and the spec as text."""
 
-import os
-
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from jurybox.errors import EditConflict, JuryboxError
+from jurybox.hosting.keys import destinations_of
 from jurybox.spec.editing import assign
 from jurybox.spec.loading import load_spec
-from jurybox.spec.templates import variables
+from jurybox.spec.paths import without_stored_folder
 from jurybox.web.forms import Form
 from jurybox.web.pages import render
 from jurybox.web.visits import Visit, done
@@ -20,12 +19,7 @@ _PLAIN = ("cases_from", "locale", "margin", "max_cost", "repeats", "review")
 
 @router.get("/settings")
 def settings(visit: Visit) -> Response:
-    saved = visit.project.keys.load()
-    sources = {
-        name: "saved" if name in saved else "environment" if os.environ.get(name) else "missing"
-        for name in sorted({*saved, *variables(visit.project.spec.model_dump())})
-    }
-    return visit.page("settings.html", keys=sources, parts=_PLAIN)
+    return visit.page("settings.html", keys=visit.project.keys.states(visit.project.spec), parts=_PLAIN)
 
 
 @router.post("/settings")
@@ -47,28 +41,39 @@ def save(visit: Visit, form: Form) -> Response:
 def save_key(visit: Visit, form: Form) -> Response:
     if not form["value"] and "forget" not in form:
         raise JuryboxError("Enter the key.")
-    visit.project.keys.save({form["name"]: form["value"]})
+    visit.project.keys.save({form["name"]: form["value"]}, visit.project.spec)
+    if visit.account and form["value"]:
+        return done(f"Saved {form['name']}, for {' and '.join(destinations_of(form['name'], visit.project.spec))}.")
     return done(f"{'Saved' if form['value'] else 'Forgot'} {form['name']}.")
 
 
 @router.get("/spec")
 def spec(visit: Visit) -> Response:
     """It opens even when the spec is not valid, so that it can be mended here."""
-    file, problem = visit.workspace.spec_file(visit.slug), None
+    file, problem = visit.spec_file, None
     text, version = shown_text(file)
     try:
         load_spec(file)
     except JuryboxError as error:
-        problem = str(error)
-    return render("spec.html", home=visit.url(), file=file, text=text, seen=version, problem=problem)
+        problem = without_stored_folder(str(error))
+    return render(
+        "spec.html",
+        home=visit.url(),
+        file=file.name if visit.account else file,
+        text=text,
+        seen=version,
+        problem=problem,
+        account=visit.account,
+    )
 
 
 @router.post("/spec")
 def save_spec(visit: Visit, form: Form) -> Response:
+    """A mistake is told as it is, with its line number."""
     try:
-        replace_text(visit.workspace.spec_file(visit.slug), form.whole("text"), form.seen)
+        replace_text(visit.spec_file, visit.keys, form.whole("text"), form.seen)
     except EditConflict:
         raise
-    except JuryboxError as error:  # As it is, with its line number.
-        return JSONResponse({"error": str(error)}, 400)
+    except JuryboxError as error:
+        return JSONResponse({"error": without_stored_folder(str(error))}, 400)
     return done("Saved.")

@@ -100,6 +100,12 @@ const said = sessionStorage.getItem("said");
 sessionStorage.removeItem("said");
 if (said) {
   document.getElementById("said").append(...withCode(said));
+  const secret = said.match(/`((?:https?:|jb_)\S+)`$/)?.[1];
+  if (secret && navigator.clipboard) {
+    const copy = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+    copy.onclick = () => navigator.clipboard.writeText(secret).then(() => (copy.textContent = "Copied"));
+    document.getElementById("said").append(copy);
+  }
   history.scrollRestoration = "manual";
   addEventListener("pagehide", () => (history.scrollRestoration = "auto"));
   scrollTo(0, 0);

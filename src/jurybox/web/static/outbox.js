@@ -18,7 +18,7 @@ export class Outbox {
 
   add(url, body, title) {
     const time = (performance.timeOrigin + performance.now()).toFixed(3);
-    this.waiting.push({ key: `${this.#prefix}${time} ${crypto.randomUUID()}`, url, body, title });
+    this.waiting.push({ key: `${this.#prefix}${time} ${crypto.getRandomValues(new Uint32Array(2)).join("")}`, url, body, title });
     this.#keep(this.waiting.at(-1));
     this.send();
   }

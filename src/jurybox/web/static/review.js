@@ -1,5 +1,6 @@
 // The review page: the queue, the decisions and the keys.
 
+import { Dealer } from "./dealer.js";
 import { alertOf, fragment } from "./http.js";
 import { Item } from "./item.js";
 import { Outbox } from "./outbox.js";
@@ -12,8 +13,8 @@ const KEYS = {
 
 const $ = (id) => document.getElementById(id);
 const setup = JSON.parse($("content").dataset.review);
-const { rubric, queue, reviewer, items: order } = setup;
-order.forEach((entry, at) => (entry.rank = at));
+const { rubric, queue, reviewer, items } = setup;
+items.forEach((entry, at) => (entry.rank = at));
 const buttons = [...document.querySelectorAll("[data-label]")];
 const rating = $("rating")?.elements.value;
 const history = [];
@@ -21,10 +22,15 @@ const outbox = new Outbox(setup.project, { onSaved, onChange: showSaving });
 let place = null; // The entry of `order` in view. There is none when all are done.
 let secondOpinion = new URLSearchParams(location.search).has("second");
 let marginTurn = 0;
+// In a team, a reviewer goes through the answers that they are dealt, and not through all.
+const isDealt = setup.deals && !secondOpinion;
+const order = items.filter((entry) => !isDealt || entry.mine);
 
 const address = (path, query = {}) => `${setup.base}/${path}?${new URLSearchParams({ rubric, ...query })}`;
 const urlOf = (entry) => address(entry.position, { queue, reviewer });
-const isOpen = (entry) => !entry.mine && (secondOpinion || !entry.others);
+const isOpen = (entry) => !entry.mine && (secondOpinion || entry.dealt || !entry.others);
+const isUnsaved = (entry) => outbox.waiting.some((label) => label.url === urlOf(entry));
+const dealer = isDealt && new Dealer(address("deal"), items, order, isUnsaved);
 // An answer can be labelled only while it is on the screen.
 const shown = () => (place?.item?.article.isConnected ? place.item : null);
 
@@ -44,13 +50,31 @@ function openAfter(entry) {
   return [...order.slice(at), ...order.slice(0, at)].filter(isOpen);
 }
 
+async function topUp() {
+  await dealer.topUp().catch((failure) => tell(failure.message));
+  showCount();
+  for (const next of order.filter(isOpen).slice(0, AHEAD)) load(next).catch(() => {});
+}
+
+async function advance(from) {
+  if (dealer && !openAfter(from).some((entry) => !entry.deferred)) {
+    for (const pane of ["item", "sources"]) $(pane).replaceChildren();
+    await topUp();
+  } else if (dealer) topUp();
+  const open = openAfter(from);
+  const said = $("said").textContent;
+  await go(open.find((entry) => !entry.deferred) ?? open[0]);
+  if (dealer?.hasFailed) tell(said);
+}
+
 async function go(entry) {
   keepNote();
   place = entry ?? null;
   showCount();
   $("desk").hidden = $("labels").hidden = !place;
   $("finished").hidden = Boolean(place);
-  $("second").hidden = order.every((each) => each.mine);
+  $("second").hidden = items.every((each) => each.mine);
+  if ($("elsewhere")) $("elsewhere").hidden = !dealer || !items.some(isOpen);
   $("said").textContent = "";
   $("search").reset();
   for (const pane of ["item", "sources", "found"]) $(pane).replaceChildren();
@@ -91,7 +115,7 @@ function decide(value) {
   history.push({ entry: place, before: item.decided });
   record(place, { ...item.decision(), value, note: $("note").value.trim() });
   $("note").value = item.note;
-  go(openAfter(place)[0]);
+  advance(place);
 }
 
 // A note or a mark that is added to a labelled answer is saved without labelling it again.
@@ -123,9 +147,10 @@ function showWhetherItContinues() {
 }
 
 function showCount() {
-  const done = order.filter((entry) => !isOpen(entry)).length;
-  $("count").textContent = `${done} of ${order.length} labelled`;
-  $("bar").value = done;
+  const done = items.filter((entry) => !isOpen(entry)).length;
+  const own = dealer ? `, ${items.filter((entry) => entry.mine).length} by you` : "";
+  $("count").textContent = `${done} of ${items.length} labelled${own}`;
+  Object.assign($("bar"), { max: items.length || 1, value: done });
   $("item").dataset.place = place ? `Answer ${place.rank + 1}` : "";
 }
 
@@ -146,7 +171,7 @@ function showSaving() {
 }
 
 async function showMargin() {
-  if (queue !== "sample" || !order.length) return;
+  if (queue !== "sample" || !items.length) return;
   const turn = ++marginTurn;
   const progress = await fragment(address("progress")).catch(() => "");
   if (turn === marginTurn) $("margin").replaceChildren(progress);
@@ -162,8 +187,12 @@ const actions = {
   search: () => $("search").elements.words.focus(),
   help: () => $("help").showModal(),
   insist: () => outbox.insist(),
-  defer() {
+  async defer() {
     if (!place) return;
+    if (dealer) {
+      place.deferred = true;
+      await topUp();
+    }
     const next = openAfter(place).find((entry) => entry !== place);
     if (!next) return tell("This is the last one. If it cannot be judged, press c.");
     order.push(...order.splice(order.indexOf(place), 1));
@@ -214,6 +243,7 @@ const actions = {
   },
   gap: () => go(order.filter((each) => !each.mine && !each.others).sort((a, b) => a.rank - b.rank)[0]),
   second() {
+    if (dealer) return location.assign(`?${new URLSearchParams({ rubric, second: 1 })}`);
     secondOpinion = true;
     go(order.find(isOpen));
   },
@@ -278,5 +308,6 @@ const wanted = order.find((entry) => String(entry.position) === new URLSearchPar
 const leftOver = outbox.waiting.length;
 await outbox.send();
 if (leftOver && !outbox.waiting.length) location.reload();
-else go(wanted ?? order.find(isOpen));
+else if (wanted) go(wanted).then(() => dealer && topUp());
+else advance(order.at(-1));
 showMargin();

@@ -15,15 +15,15 @@ from jurybox.store.rows import Slot
 from jurybox.store.runs import Run
 from jurybox.targets.recorded import RecordedOutputs
 from jurybox.text import count
+from jurybox.workflow.backlog import backlog_of
 from jurybox.workflow.changes import pairing_with
 from jurybox.workflow.comparing.rubrics import RubricChange
 from jurybox.workflow.endpoints import Endpoints
-from jurybox.workflow.engine import Engine
+from jurybox.workflow.engine import Engine, announce
 from jurybox.workflow.knowledge import open_index
 from jurybox.workflow.project import Project
 from jurybox.workflow.results import Results, load_results
-from jurybox.workflow.running import open_models
-from jurybox.workflow.seats import seat_judges
+from jurybox.workflow.seats import open_judges, seat_judges
 
 
 class Comparison:
@@ -108,14 +108,16 @@ def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, p
                 raise JuryboxError(
                     f"The judges have changed since run {later.number}. First: jurybox run --resume {later.number}"
                 )
-            open_models(seats, RecordedOutputs())
+            open_judges(seats)
             documents = (earlier.pins.documents or later.pins.documents) * any(
                 each.rubric.checks_claims for each in seats
             )
             engine = Engine(
                 project.rows, RecordedOutputs(), seats, open_index(project, documents, progress), endpoints, progress
             )
-            await engine.fill([slot for slot in project.rows.load(earlier) if slot.answer])
+            backlog = backlog_of(project.outlines.load(earlier), pinned, answered_only=True)
+            announce(progress, backlog)
+            await engine.fill(earlier, backlog.cases, answered_only=True)
             return engine.stops
 
     return wait_for(work())

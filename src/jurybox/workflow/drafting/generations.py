@@ -40,7 +40,7 @@ def unfinished(project: Project, kind: Kind, order: Order, asked: str) -> Genera
     if not order.resume:
         return last if last and last.unfilled and last.plan["asked"] == asked else None
     # One that was left for another can still be finished.
-    for id in range(last.id if last else 0, 0, -1):
+    for id in project.drafts.generation_ids(kind):
         if (found := project.drafts.generation(kind, id)) and found.unfilled:
             return found
     raise JuryboxError(f"No generation of {kind}s is unfinished. Leave out --resume to start one.")

@@ -19,7 +19,7 @@ from jurybox.spec.editing import (
     replace_spec,
     text_version,
 )
-from jurybox.spec.keys import SavedKeys, hide_keys, take_out_keys, typed_keys
+from jurybox.spec.keys import Keys, hide_keys, take_out_keys, typed_keys
 from jurybox.spec.loading import load_spec, parse_spec
 from jurybox.spec.project import Spec
 from jurybox.text import digest
@@ -47,7 +47,7 @@ def revise(project: Project, change: Callable[[Settings, Spec], object], seen: s
         keys.update(take_out_keys(settings, before))
 
     saved = edit_spec(project.spec_file, checked)
-    project.keys.save(keys)
+    project.keys.save(keys, saved)
     return saved
 
 
@@ -67,7 +67,7 @@ def shown_text(file: Path) -> tuple[str, str]:
     return dump_settings(settings), text_version(text)
 
 
-def replace_text(file: Path, text: str, seen: str | None) -> Spec:
+def replace_text(file: Path, kept: Keys, text: str, seen: str | None) -> Spec:
     keys: dict[str, str] = {}
 
     def edited(old: str) -> str:
@@ -81,7 +81,7 @@ def replace_text(file: Path, text: str, seen: str | None) -> Spec:
         return dump_settings(settings) if written else text
 
     saved = replace_spec(file, edited, seen)
-    SavedKeys(file.parent).save(keys)
+    kept.save(keys, saved)
     return saved
 
 

@@ -1,4 +1,4 @@
-"""Projects, cases, documents, runs, answers, verdicts, labels, drafts, tunings and jobs."""
+"""The first tables."""
 
 from typing import Any
 
@@ -27,7 +27,8 @@ def upgrade() -> None:
     used = {"calls": integer, "input_tokens": integer, "output_tokens": integer, "set_aside": sa.Float}
     attempt = {"cause": text, "error": text, "raw": text, "cost": sa.Float}
 
-    _table("projects", {"name": text}, {}, ["name"])
+    _table("projects", {"name": text}, {"slug": text}, ["name"])
+    op.create_index("one_slug", "projects", ["slug"], unique=True)
     _table("specs", {**versioned, "content": json}, {}, by_digest)
     _table("cases", {**versioned, "input": text, "history": json}, {"reference": text}, by_digest)
     _table("documents", {**versioned, "name": text, "passages": json}, {"problem": text}, by_digest)
@@ -75,7 +76,21 @@ def upgrade() -> None:
     _table("table_verdicts", {"project_id": "projects", "key": text, "content": json}, {}, ["project_id", "key"])
     job = {"project_id": "projects", "kind": text, "arguments": json, "author": text, "state": text}
     standing = {"stopping": sa.Boolean, "starts": integer, "progress": json}
-    _table("jobs", {**job, **standing}, {"run": integer, "result": json, "error": text}, [])
+    standing |= {"queued": sa.Boolean, "confined": sa.Boolean}
+    _table("jobs", {**job, **standing}, {"run": integer, "result": json, "error": text, "snapshot": integer}, [])
+    _table("job_parts", {"job_id": "jobs", "cases": json, "starts": integer}, {"stops": json}, [])
+
+    own = {"project_id": "projects"}
+    _table("blobs", {**versioned, "data": sa.LargeBinary}, {}, by_digest)
+    _table("snapshots", {**own, "files": json, "origin": text, "published": sa.Boolean}, {}, [])
+    _table("events", {**own, "author": text, "topic": text, "text": text}, {"before": text, "after": text}, [])
+    _table("accounts", {"name": text, "folded_name": text, "standing": text}, {"password_hash": text}, ["folded_name"])
+    _table("members", {**own, "account_id": "accounts", "role": text}, {}, ["account_id", "project_id"])
+    issued = {"account_id": "accounts", "kind": text, "digest": text, "details": json}
+    _table("passes", issued, {"uses": integer, "expires_at": sa.DateTime(timezone=True)}, ["digest"])
+    _table("sign_ins", {"source": text}, {}, [])
+    _table("sealed_keys", {**own, "name": text, "sealed": text}, {}, ["project_id", "name"])
+    _table("hands", {**given_in, "reviewer": text, "positions": json}, {}, [])
 
     for table, column in [
         ("generation_steps", "generation_id"),
@@ -86,6 +101,11 @@ def upgrade() -> None:
         ("answers", "run_case_id"),
         ("verdicts", "answer_id"),
         ("verdicts", "key"),
+        ("job_parts", "job_id"),
+        ("snapshots", "project_id"),
+        ("events", "project_id"),
+        ("hands", "project_id"),
+        ("sign_ins", "source"),
     ]:
         op.create_index(f"ix_{table}_{column}", table, [column])
     for name, table, columns, condition in [

@@ -1,0 +1,69 @@
+"""How a run's time falls with more workers, and what a verdict costs PostgreSQL. It reads /proc, so it needs Linux."""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from stand_in import stand_in
+from support.postgres import Cluster
+from support.projects import TONE, Project
+from support.team import Worker
+
+ANSWER = "Thank you for asking. The office opens at nine and closes at five, and you can bring any photo ID. " * 4
+
+
+def lay_out(folder, cases, base_url, concurrency):
+    """The answers come with the cases, so each costs one stored answer, one call and one stored verdict."""
+    judge = {"model": "openai:gpt-5-mini", "base_url": base_url, "concurrency": concurrency}
+    rows = ({"input": f"Question {n}?", "output": f"{n}. {ANSWER}"} for n in range(cases))
+    return Project(Path(folder)).cases(rows).spec(judges={"j": judge}, rubrics=[TONE])
+
+
+@contextmanager
+def working(number):
+    workers = [Worker(Path(tempfile.gettempdir())) for _ in range(number)]
+    try:
+        yield [each.ready() for each in workers]
+    finally:
+        for each in workers:
+            each.process.terminate()
+        for each in workers:
+            each.process.wait()
+
+
+def database_seconds(cluster):
+    """CPU time of the server's processes, living and ended."""
+    server = Path(cluster.folder, "data/postmaster.pid").read_text().split()[0]
+    living = Path(f"/proc/{server}/task/{server}/children").read_text().split()
+    ticks = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15] for pid in [server, *living])
+    return sum(int(each) for times in ticks for each in times) / os.sysconf("SC_CLK_TCK")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=2_000)
+    parser.add_argument("--latency", type=float, default=0.8)
+    given, took = parser.parse_args(), {}
+    with closing(Cluster(durable=True)) as cluster, stand_in(given.latency) as base_url:
+        for number in (4, 1):
+            os.environ.update(JURYBOX_DATABASE_URL=cluster.new_database(), JURYBOX_ALLOW_HOSTS="127.0.0.1")
+            with tempfile.TemporaryDirectory() as folder, working(number):
+                project = lay_out(folder, given.cases, base_url, concurrency=8)
+                used, started = database_seconds(cluster), time.perf_counter()
+                process = project.start("run", "--queue")
+                said = process.communicate()
+                assert process.returncode == 0, said
+                took[number], used = time.perf_counter() - started, database_seconds(cluster) - used
+            each = 1_000 * used / given.cases
+            print(f"{number} workers: {took[number]:.1f} s, and {each:.2f} ms of PostgreSQL's CPU a verdict")
+    print(f"Four workers are {took[1] / took[4]:.2f} times as fast as one.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Keep a shared server's calls away from its own network."""
+
+import os
+import re
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import Any
+
+from jurybox.errors import CallError, Cause, JuryboxError
+
+Address = IPv4Address | IPv6Address
+ALLOW_VARIABLE = "JURYBOX_ALLOW_HOSTS"
+_REFUSAL = (
+    "This server does not call loopback, private or link-local addresses. Its administrator can allow one in "
+    f"{ALLOW_VARIABLE}."
+)
+# Not every Python counts the first and the last as private, and the second is Azure's own platform address.
+_ALSO_PRIVATE = [ip_network(each) for each in ("192.0.0.0/24", "168.63.129.16", "fec0::/10", "64:ff9b:1::/48")]
+_CARRY_IPV4 = [ip_network(each) for each in ("::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96")]
+_ENTRY = re.compile(r"(?:\[(?P<bracketed>.+)\]|(?P<plain>[^:]+)):(?P<port>\d{1,5})")
+_NAME = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*")
+_EXEMPT: ContextVar[bool] = ContextVar("exempt", default=False)
+
+
+def is_private(address: Address) -> bool:
+    """Anything but an ordinary address on the internet, however it is written."""
+    address = _unwrapped(address)
+    if isinstance(address, IPv6Address) and (carried := address.sixtofour):
+        return is_private(carried)
+    special = address.is_multicast or address.is_reserved or any(address in each for each in _ALSO_PRIVATE)
+    return special or not address.is_global
+
+
+@dataclass(frozen=True)
+class Allowed:
+    where: IPv4Network | IPv6Network | str
+    port: int | None
+
+    def covers(self, address: Address, port: int) -> bool:
+        if self.port not in (None, port):
+            return False
+        return _unwrapped(address) in (_resolved(self.where) if isinstance(self.where, str) else self.where)
+
+
+def read_allowed(listed: str) -> list[Allowed]:
+    """Names, addresses and networks, each perhaps with a port."""
+    allowed = []
+    for entry in listed.replace(",", " ").split():
+        parts = _ENTRY.fullmatch(entry)
+        host, port = (parts["bracketed"] or parts["plain"], int(parts["port"])) if parts else (entry.strip("[]"), None)
+        try:
+            allowed.append(Allowed(ip_network(host, strict=False), port))
+        except ValueError:
+            if not _NAME.fullmatch(host):
+                raise JuryboxError(
+                    f"{ALLOW_VARIABLE} lists `{entry}`. Write names, addresses or networks, with commas between, "
+                    "such as: ollama:11434,10.1.0.0/16"
+                ) from None
+            allowed.append(Allowed(host, port))
+    return allowed
+
+
+def guard_connections() -> None:
+    """For the rest of the process. It sees each connection itself, so no name or redirect can lead around it."""
+    allowed = read_allowed(os.environ.get(ALLOW_VARIABLE, ""))
+
+    def check(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "socket.connect" or arguments[0].family not in (socket.AF_INET, socket.AF_INET6) or _EXEMPT.get():
+            return
+        host, port = arguments[1][:2]
+        for address in _resolved(host or "0.0.0.0"):
+            if is_private(address) and not any(each.covers(address, port) for each in allowed):
+                raise PermissionError(_REFUSAL)  # An OSError, so that a client goes on to the name's other addresses.
+
+    sys.addaudithook(check)
+
+
+@contextmanager
+def unguarded() -> Iterator[None]:
+    """For downloads whose address no project can choose. A mirror is often private."""
+    token = _EXEMPT.set(True)
+    try:
+        yield
+    finally:
+        _EXEMPT.reset(token)
+
+
+def blocked(error: BaseException | None) -> CallError | None:
+    """The guard's refusal, if that is what a client has wrapped. Some clients keep only its words."""
+    while error:
+        if isinstance(error, OSError) and _REFUSAL in str(error):
+            return CallError(Cause.BLOCKED, _REFUSAL)
+        error = error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__ or error.__context__
+    return None
+
+
+def _unwrapped(address: Address) -> Address:
+    return IPv4Address(int(address) & 0xFFFFFFFF) if any(address in each for each in _CARRY_IPV4) else address
+
+
+def _resolved(host: str) -> set[Address]:
+    try:
+        return {_unwrapped(ip_address(each[4][0])) for each in socket.getaddrinfo(host, None)}
+    except socket.gaierror:
+        return set()

@@ -1,0 +1,1 @@
+"""What a shared server adds: accounts, projects whose files are in the store, encrypted keys, and archives."""

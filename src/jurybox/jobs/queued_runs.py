@@ -1,0 +1,114 @@
+"""The start and the end of a run that workers do."""
+
+import getpass
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from jurybox.calls.usage import Usage
+from jurybox.errors import Cause, JuryboxError, StoreUnavailable
+from jurybox.hosting.gathering import refuse_typed_keys, share
+from jurybox.jobs.queue import Queue
+from jurybox.jobs.tasks import run_result
+from jurybox.progress import Progress
+from jurybox.store.database import Database
+from jurybox.store.jobs import NO_WORKER, Job, Request, has_live_worker
+from jurybox.store.records import Failure, Verdict
+from jurybox.store.rows import Answered, Judged
+from jurybox.store.runs import Run, Runs
+from jurybox.text import batched, count
+from jurybox.workflow.project import LATEST, Project
+from jurybox.workflow.results import Results, load_results
+from jurybox.workflow.running import Options
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+
+
+def evaluate_on_workers(project: Project, options: Options, progress: Progress) -> Results:
+    """An interruption stops the run. If this process just dies, the run goes on, and a resume waits for it again."""
+    queue, jobs = Queue(project.database), project.jobs
+    job = jobs.latest("run")
+    if not (job and job.unfinished):
+        resumed = project.find_run(options.resume).number if options.resume else None
+        job = _submit(
+            queue, project, Request("run", {"max_cost": options.max_cost}, getpass.getuser(), resumed), progress
+        )
+    elif not (job.queued and options.resume in (LATEST, str(job.run))):
+        raise JuryboxError(
+            f"A run of `{project.spec.name}` is under way. To wait for it, or to stop it with Ctrl-C: "
+            "jurybox run --queue --resume"
+        )
+    try:
+        job = _follow(project, job, progress)
+    except KeyboardInterrupt:
+        queue.stop("", project, job.id)
+        raise
+    if job.state == "failed" or not job.run:
+        raise JuryboxError(job.error or "The run was stopped before it began.")
+    stops = job.result["stops"] if job.result else ["Somebody stopped this run."]
+    return load_results(project, project.runs.get(job.run), stops)
+
+
+def finish(database: Database, project_id: int, job: Job, stops: Sequence[str]) -> None:
+    project, run = _as_pinned(database, project_id, job)
+    result = run_result(load_results(project, run, stops))
+    project.jobs.update(job.id, state="done", result=result)
+
+
+def give_up(database: Database, project_id: int, job: Job, cases: Sequence[int], why: str) -> None:
+    """Each row that these cases lack becomes an error, which a resume tries again."""
+    (project, run), failure = _as_pinned(database, project_id, job), Failure(Cause.WORKER, why)
+    versions = {
+        each: project.runs.judge_version_id(each, {}) for judges in run.pins.judges.values() for each in judges.values()
+    }
+    for slots in batched(project.rows.stream(run, cases), 250):
+        if unanswered := [Answered(slot, failure, Usage()) for slot in slots if not slot.answer]:
+            project.rows.add_answers(unanswered)
+        if unjudged := [
+            Judged(slot, id, "", failure, Usage())
+            for slot in slots
+            for version, id in versions.items()
+            if slot.answer and not isinstance(slot.verdicts.get(version), Verdict)
+        ]:
+            project.rows.add_verdicts(unjudged)
+
+
+def _as_pinned(database: Database, project_id: int, job: Job) -> tuple[Project, Run]:
+    """With none of its files, which these steps do not read."""
+    assert job.run
+    run = Runs(database, project_id).get(job.run)
+    return Project(Path(), run.pins.spec, database), run
+
+
+def _submit(queue: Queue, project: Project, request: Request, progress: Progress) -> Job:
+    refuse_typed_keys(project)
+    if project.snapshots.first_origin() == "browser":
+        raise JuryboxError(
+            f"Another `{project.spec.name}` was started in this store's web app. Give yours another `name`."
+        )
+    snapshot = share(project, request.author)
+    progress.tell(f"Put {count(len(snapshot.files), 'file')} in the store, for the workers.")
+    return queue.start("", project, replace(request, snapshot=snapshot.id))
+
+
+def _follow(project: Project, job: Job, progress: Progress) -> Job:
+    shown: dict[str, int] = {}
+    told, trouble = 0, None
+    while job.unfinished:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        now: str | None = "The store cannot be reached. Waiting for it."
+        with suppress(StoreUnavailable):
+            job = project.jobs.get(job.id)
+            now = NO_WORKER if job.unfinished and not has_live_worker(project.database) else None
+        for line in [*job.progress["told"][told:], *([now] if now and now != trouble else [])]:
+            progress.tell(line)
+        told, trouble = len(job.progress["told"]), now
+        for step, each in job.progress["steps"].items():
+            if step not in shown:
+                progress.start(step, each["total"])
+            done = each["total"] if job.result and job.result["complete"] else each["done"]
+            progress.advance(step, max((done or 0) - shown.get(step, 0), 0))
+            shown[step] = max(done or 0, shown.get(step, 0))
+    return job

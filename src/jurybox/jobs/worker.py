@@ -1,0 +1,201 @@
+"""Take jobs from the queue, and see each through, whatever becomes of its process, another worker or the database."""
+
+import asyncio
+import os
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from procrastinate import App, PsycopgConnector, RetryStrategy
+from procrastinate.exceptions import ConnectorException
+from sqlalchemy import Connection
+
+from jurybox.calls.addresses import ALLOW_VARIABLE, read_allowed
+from jurybox.jobs.children import Child, Reply
+from jurybox.jobs.performing import CRASHED, MOST_STARTS
+from jurybox.jobs.queue import JOBS, PARTS, Queue
+from jurybox.jobs.queued_runs import finish, give_up
+from jurybox.logs import log, log_fault
+from jurybox.store.batching import patiently
+from jurybox.store.database import Database
+from jurybox.store.jobs import SECONDS_UNTIL_DEAD, Job, Jobs
+from jurybox.store.parts import Parts
+
+# With a second part in hand, the endpoints stay busy while the first one's last calls come in.
+_AT_ONCE = {JOBS: 4, PARTS: 2}
+_SECONDS_IDLE = 3
+
+
+def work() -> None:
+    """Until SIGTERM or Ctrl-C, which let the calls in flight finish."""
+    read_allowed(os.environ.get(ALLOW_VARIABLE, ""))
+    with closing(Database(Path())) as database:
+        asyncio.run(_Worker(Queue(database)).run())
+
+
+def _logging_faults(task: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    async def logged(**ids: int) -> None:
+        try:
+            await task(**ids)
+        except Exception as error:  # Procrastinate tries it again, and would say nothing.
+            log_fault("job interrupted", error, **ids)
+            raise
+
+    return logged
+
+
+class _Worker:
+    def __init__(self, queue: Queue) -> None:
+        self._queue, self._database = queue, queue.database
+        self._app = App(connector=PsycopgConnector(kwargs=queue.database.connection_settings, min_size=1, max_size=3))
+        self._children: set[Child] = set()
+        self._by_job: dict[int, Child] = {}
+        self._ending, self._drained = asyncio.Event(), asyncio.Event()
+        for name, task in ((JOBS, self._do_job), (PARTS, self._do_part)):
+            self._app.task(name=name, queue=name, retry=RetryStrategy(wait=5))(_logging_faults(task))
+
+    async def run(self) -> None:
+        for ending in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(ending, self._ending.set)
+        async with self._app.open_async():
+            duties = list(map(asyncio.create_task, [*map(self._take_from, _AT_ONCE), self._rescue()]))
+            log("worker started")
+            await self._ending.wait()
+            log("worker ending")
+            # The heartbeat goes on meanwhile, so that no other worker repeats the calls in flight.
+            for child in self._children:
+                child.close()
+            await asyncio.gather(*(child.ended for child in self._children), return_exceptions=True)
+            self._drained.set()
+            for duty in duties:
+                duty.cancel()
+            await asyncio.wait(duties)
+        log("worker ended")
+
+    async def _take_from(self, queue: str) -> None:
+        """Procrastinate's loop ends when the database goes away."""
+        while not self._drained.is_set():
+            try:
+                await self._app.run_worker_async(
+                    queues=[queue],
+                    concurrency=_AT_ONCE[queue],
+                    # A listening connection would not outlast a restart, nor pass a pooler.
+                    listen_notify=False,
+                    fetch_job_polling_interval=0.25,
+                    update_heartbeat_interval=1,
+                    stalled_worker_timeout=6 * SECONDS_UNTIL_DEAD,
+                    delete_jobs="successful",
+                    install_signal_handlers=False,
+                )
+            except ConnectorException as error:
+                log_fault("queue unavailable", error)
+                await asyncio.sleep(1)
+
+    async def _rescue(self) -> None:
+        """Give dead workers' jobs back. After an outage every worker looks dead, so it waits for their heartbeats."""
+        manager, trusted_from = self._app.job_manager, 0.0
+        while True:
+            asked = time.monotonic()
+            try:
+                stalled = await manager.get_stalled_jobs(seconds_since_heartbeat=SECONDS_UNTIL_DEAD)
+            except ConnectorException:
+                stalled, asked = [], 0
+            if time.monotonic() - asked > SECONDS_UNTIL_DEAD / 4:
+                trusted_from = time.monotonic() + SECONDS_UNTIL_DEAD
+            for each in stalled if time.monotonic() > trusted_from else []:
+                with suppress(ConnectorException):  # Another worker was first.
+                    await manager.retry_job(each)
+                    log("rescued", job=str(each.task_kwargs["job"]))
+            await asyncio.sleep(1)
+
+    async def _do_job(self, project: int, job: int) -> None:
+        jobs, parts = Jobs(self._database, project), Parts(self._database, job)
+        found = await patiently(jobs.get, job)
+        if not found.unfinished or await patiently(parts.exist):
+            return
+        reply: Reply = {"error": CRASHED}
+        for starts in range(found.starts, MOST_STARTS):
+            await patiently(partial(jobs.update, job, starts=starts + 1))
+            log("job started", job=job, kind=found.kind)
+            child = self._start("job", project, await patiently(jobs.get, job))
+            if (reply := await child.ended if child else {"again": True}).get("error") != CRASHED:
+                break
+        ending = reply.get("ending") or (
+            {"state": "failed", "error": reply["error"]} if "error" in reply else {"state": "waiting", "starts": 0}
+        )
+        if found.kind == "run" and ending["state"] == "done":
+            enqueue = partial(self._queue.add_parts, project=project, job=job)
+            await patiently(
+                parts.add, ending["result"]["parts"], lambda connection, ids: enqueue(connection, parts=ids)
+            )
+            await self._finish_run(project, job)
+            return
+        await patiently(partial(jobs.update, job, **ending))
+        log("job ended", job=job, state=ending["state"])
+        if ending["state"] == "waiting":
+            await self._hand_back(partial(self._queue.add_job, project=project, job=job))
+
+    async def _do_part(self, project: int, job: int, part: int) -> None:
+        parts, found = Parts(self._database, job), await patiently(Jobs(self._database, project).get, job)
+        if found.unfinished and (taken := await patiently(parts.count_start, part)):
+            reply: Reply = {"error": CRASHED}
+            if taken.starts <= MOST_STARTS:
+                reply = await self._in_child(project, found, part, taken.cases, alone=taken.starts == MOST_STARTS)
+            if "again" in reply or ("error" in reply and taken.starts < MOST_STARTS):
+                await patiently(parts.count_start, part, -1 if "again" in reply else 0)
+                log("part handed back", job=job, part=part)
+                await self._hand_back(partial(self._queue.add_parts, project=project, job=job, parts=[part]))
+                return
+            if "error" in reply:
+                await patiently(give_up, self._database, project, found, taken.cases, reply["error"])
+            await patiently(parts.finish, part, reply.get("stops", []))
+            log("part failed" if "error" in reply else "part done", job=job, part=part, cases=len(taken.cases))
+        await self._finish_run(project, job)
+
+    async def _in_child(self, project: int, job: Job, part: int, cases: list[int], alone: bool) -> Reply:
+        """A run's parts share a process, and so its limits. A last try is alone, where no other part can crash it."""
+        child = None if alone else self._by_job.get(job.id)
+        if not (child and child.is_open) and (child := self._start("parts", project, job)) and not alone:
+            self._by_job[job.id] = child
+        if child is None:
+            return {"again": True}
+        reply = await child.do(part, cases)
+        if alone or "again" in reply:
+            child.close()
+        asyncio.get_running_loop().call_later(_SECONDS_IDLE + 0.1, self._close_if_idle, child)
+        return reply
+
+    def _close_if_idle(self, child: Child) -> None:
+        if child.idle_for > _SECONDS_IDLE:
+            child.close()
+
+    def _start(self, what: Literal["job", "parts"], project: int, job: Job) -> Child | None:
+        if self._ending.is_set():
+            return None
+        self._children = {each for each in self._children if not each.ended.done()} | {
+            child := Child(what, project, job)
+        }
+        self._by_job = {id: each for id, each in self._by_job.items() if each.is_open}
+        return child
+
+    async def _hand_back(self, enqueue: Callable[[Connection], None]) -> None:
+        """A worker that is ending waits until it takes no more, or it would be given the same again."""
+
+        def store() -> None:
+            with self._database.writing() as connection:
+                enqueue(connection)
+
+        if self._ending.is_set():
+            await self._drained.wait()
+        await patiently(store)
+
+    async def _finish_run(self, project: int, job: int) -> None:
+        if (stops := await patiently(Parts(self._database, job).stops)) is not None:
+            found = await patiently(Jobs(self._database, project).get, job)
+            if found.unfinished:
+                await patiently(finish, self._database, project, found, stops)
+                log("job ended", job=job, state="done")

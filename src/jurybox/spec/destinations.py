@@ -1,0 +1,57 @@
+"""Where a spec would send each of its keys."""
+
+import re
+from typing import Any
+
+from jurybox.spec.models import PROVIDER_KEYS, ModelSettings
+from jurybox.spec.project import Spec
+from jurybox.spec.targets import AibotsTarget, HttpTarget
+from jurybox.spec.templates import VARIES, Uses, variables
+
+
+def spec_uses(spec: Spec) -> Uses:
+    target = spec.target.as_http() if isinstance(spec.target, AibotsTarget) else spec.target
+    models = (each for each in (*spec.judges.values(), spec.writer, target) if isinstance(each, ModelSettings))
+    return set[tuple[str, str]]().union(
+        *map(model_uses, models), target_uses(target) if isinstance(target, HttpTarget) else ()
+    )
+
+
+def model_uses(settings: ModelSettings) -> Uses:
+    key = variables(settings.api_key) if settings.api_key else set(usual_keys(settings))
+    where = _origin(settings.base_url) if settings.base_url else settings.provider
+    others = [settings.model, settings.base_url, settings.api_version, settings.region]
+    return {(name, _destination(where, "header")) for name in key} | _uses(others, where, "address")
+
+
+def usual_keys(settings: ModelSettings) -> list[str]:
+    """The provider's usual variable goes to the provider only, never to a `base_url` that a spec names."""
+    return [] if settings.base_url and settings.provider != "azure" else PROVIDER_KEYS.get(settings.provider, [])
+
+
+def target_uses(target: HttpTarget) -> Uses:
+    uses: Uses = set()
+    for request in filter(None, (target, target.setup)):
+        where = _origin(request.url)
+        uses |= _uses([target.headers, request.headers], where, "header")
+        uses |= _uses([request.body, request.form], where, "body") | _uses(request.url, where, "address")
+    return uses
+
+
+def provider_destination(name: str) -> set[str]:
+    """Where a provider's usual variable may go before any judge uses it."""
+    return {_destination(provider, "header") for provider, names in PROVIDER_KEYS.items() if name in names}
+
+
+def _uses(template: Any, where: str, part: str) -> Uses:
+    return {(name, _destination(where, part)) for name in variables(template)}
+
+
+def _destination(where: str, part: str) -> str:
+    """The part counts too: moved from a header into the text, a key could be read back in an answer."""
+    return VARIES if "{" in where else f"{where} (in the {part})"
+
+
+def _origin(url: str) -> str:
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{re.split('[/?#]', rest)[0]}".lower()

@@ -1,0 +1,60 @@
+"""The parts into which a queued run is cut, for workers to take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert, select, update
+
+from jurybox.store import tables
+from jurybox.store.database import Database
+
+_PARTS = tables.job_parts
+
+
+@dataclass(frozen=True)
+class Part:
+    cases: list[int]
+    starts: int
+
+
+class Parts:
+    """Of one job."""
+
+    def __init__(self, database: Database, job_id: int) -> None:
+        self._database, self._job_id = database, job_id
+
+    def exist(self) -> bool:
+        with self._database.reading() as connection:
+            return self._exist(connection)
+
+    def add(self, parts: Sequence[list[int]], enqueue: Callable[[Connection, list[int]], None]) -> None:
+        """Unless the job has been cut up already."""
+        rows = [{"job_id": self._job_id, "cases": cases, "starts": 0} for cases in parts]
+        with self._database.writing() as connection:
+            connection.execute(select(tables.jobs.c.id).filter_by(id=self._job_id).with_for_update(key_share=True))
+            if rows and not self._exist(connection):
+                added = insert(_PARTS).returning(_PARTS.c.id, sort_by_parameter_order=True)
+                enqueue(connection, list(connection.scalars(added, rows)))
+
+    def count_start(self, id: int, change: int = 1) -> Part | None:
+        """None if it is done."""
+        query = update(_PARTS).filter_by(id=id).where(_PARTS.c.stops.is_(None)).values(starts=_PARTS.c.starts + change)
+        with self._database.writing() as connection:
+            row = connection.execute(query.returning(_PARTS.c.cases, _PARTS.c.starts)).first()
+        return Part(*row) if row else None
+
+    def finish(self, id: int, stops: Sequence[str]) -> None:
+        with self._database.writing() as connection:
+            connection.execute(update(_PARTS).filter_by(id=id).values(stops=list(stops), cases=[]))
+
+    def stops(self) -> list[str] | None:
+        """Why they left work undone. None until all are finished."""
+        own = _PARTS.c.job_id == self._job_id
+        with self._database.reading() as connection:
+            if connection.scalar(select(_PARTS.c.id).where(own, _PARTS.c.stops.is_(None)).limit(1)):
+                return None
+            found = connection.scalars(select(_PARTS.c.stops).where(own).order_by(_PARTS.c.id))
+            return list(dict.fromkeys(stop for stops in found for stop in stops))
+
+    def _exist(self, connection: Connection) -> bool:
+        return connection.scalar(select(_PARTS.c.id).filter_by(job_id=self._job_id).limit(1)) is not None

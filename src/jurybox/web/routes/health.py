@@ -1,0 +1,24 @@
+"""For a load balancer or an orchestrator."""
+
+from fastapi import APIRouter, Request
+
+from jurybox.store.jobs import has_live_worker
+from jurybox.web.server import SharedServer, server_of
+
+router = APIRouter()
+
+
+@router.get("/health")
+async def health() -> dict[str, bool]:
+    """The process answers. It does not ask the store, whose outage no restart of this would mend."""
+    return {"alive": True}
+
+
+@router.get("/ready")
+def ready(request: Request) -> dict[str, bool]:
+    server = server_of(request)
+    if not isinstance(server, SharedServer):
+        return {"ready": True}
+    database = server.workspace.database
+    with database.reading():
+        return {"ready": True} | ({} if database.is_sqlite else {"worker": has_live_worker(database)})

@@ -1,0 +1,97 @@
+"""A project's owner is not the server's owner."""
+
+import json
+
+from support.projects import TONE
+from support.servers import Response, word_judge
+
+CASES = json.dumps({"input": "When?", "output": "At nine.", "reference": "At nine."}).encode()
+
+
+def test_a_spec_cannot_run_code_or_read_files(project, team, tmp_path_factory):
+    private = tmp_path_factory.mktemp("server") / "private.md"
+    private.write_text("Only for the server.")
+    project.write("app.py", "open(__file__ + '.ran', 'w')\ndef answer(question): return question")
+    project.inputs("Q").spec(target="app:answer", rubrics=[{"name": "same", "match": "exact"}])
+    project.cases([{"input": "Q", "reference": "Q"}])
+    owner = team().admin.invite("owner", "Bo")
+    assert "would run code on the server" in owner.run()["error"]
+
+    chat = {"model": "openai:m"}
+    for settings in (
+        {"target": "os:system"},
+        {"target": {"plugin": "any"}},
+        {"target": {"url": "http://x.example/{{input}}", "start": ["sh"]}},
+        {"rubrics": [{"name": "r", "match": "os:system"}]},
+    ):
+        assert "would run code" in owner.put_spec(400, name="test", **settings)["error"]
+    for path in (str(private), "../../private.md", "~/private.md", "docs/../../private.md", "C:\\private.md"):
+        for settings in (
+            *({name: path} for name in ("knowledge", "cases", "personas", "locale", "include")),
+            {"sets": {"more": path}},
+            {"generation": {"examples": path}},
+            {"judges": {"j": {**chat, "prompt": path}}},
+            {"target": {**chat, "system_prompt": path}},
+        ):
+            assert "outside the project" in owner.put_spec(400, name="test", **settings)["error"]
+    assert "must stay `test`" in owner.put_spec(400, name="theirs")["error"]
+    assert "app:answer" in owner.call("GET", "/spec")["text"]
+    sampled = owner.post("/personas/sample", dataset=str(private.parent), count="1")
+    assert "outside the project" in owner.panel(sampled)
+
+
+def test_keys_and_addresses(project, serve, team, workers, cluster, postgres, monkeypatch):
+    judge, other, closed = serve(word_judge), serve(word_judge), serve(word_judge)
+    monkeypatch.setenv("JURYBOX_ALLOW_HOSTS", f"127.0.0.1:{judge.server_port},localhost:{other.server_port}")
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "SERVERS_OWN"):
+        monkeypatch.setenv(name, "the-servers-own")
+    started = team()
+    owner = started.member("Bo")
+    owner.start_project("Test")
+    owner.upload("/drafts/case/upload", {"cases.jsonl": CASES})
+
+    def judged_by(settings, **more):
+        owner.put_spec(name="Test", cases="cases.jsonl", rubrics=[TONE], judges={"j": settings}, **more)
+        return owner.run()
+
+    def failures():
+        return [each["cause"] for each in owner.call("GET", "/runs/latest/results")["failures"]]
+
+    owner.put_spec(
+        name="Test", cases="cases.jsonl", rubrics=[TONE], judges={"j": judge.as_judge(api_key="sk-of-the-team")}
+    )
+    job = owner.call("POST", "/runs", status=202)
+    assert job["no_worker"]
+    assert "No worker is running" in owner.get(f"/jobs/{job['id']}").text
+    worker = workers()
+    assert owner.finished(job)["complete"]
+    assert judge.requests[0].headers["Authorization"] == "Bearer sk-of-the-team"
+    assert "the-servers-own" not in str(judge.requests[0].headers)
+
+    assert "Enter it again" in judged_by(other.as_judge(api_key="${JUDGES_J_API_KEY}"))["error"]
+    assert "to be entered again" in owner.get("/settings").text
+    echo = {"url": judge.url, "body": {"q": "{{input}} ${JUDGES_J_API_KEY}"}}
+    assert "Enter it again" in judged_by(judge.as_judge(), target=echo)["error"]
+    assert "There is no key for SERVERS_OWN" in judged_by(other.as_judge(api_key="${SERVERS_OWN}"))["error"]
+    assert (
+        "There is no key for OPENAI_API_KEY"
+        in judged_by({"model": "openai:m", "api_key": "${OPENAI_API_KEY}", "base_url": other.url})["error"]
+    )
+    assert other.requests == []
+
+    judged_by({"model": "openai:m", "base_url": f"http://localhost:{closed.server_port}"})
+    assert failures() == ["blocked"]
+    judged_by(judge.as_judge(), target={"url": closed.url + "/{{input}}"})
+    assert failures() == ["blocked"]
+    other.respond = lambda request: Response("", 307, {"Location": closed.url + request.path})
+    for provider in ("openai", "gemini"):
+        assert not judged_by({"model": f"{provider}:m", "base_url": other.url, "api_key": "k", "retries": 0})[
+            "complete"
+        ]
+    assert (len(other.requests), closed.requests) == (2, [])
+
+    tables = cluster.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'", postgres)
+    stored = str([cluster.execute(f"SELECT * FROM {name}", postgres) for (name,) in tables])
+    shown = "".join(owner.get(page).text for page in ("/spec", "/settings", "/jury", "/record"))
+    assert "JUDGES_J_API_KEY" in stored
+    assert "sk-of-the-team" not in stored + shown + started.log_text + worker.log_text
