@@ -57,6 +57,7 @@ def test_every_route_has_a_rule_and_keeps_to_it(project, serve, team):
                 continue
             reply = person.request(method, path, status=None)
             refused = reply.status in (401, 403) or b"There is no project" in reply.data
+            refused = refused and b"Guests cannot" not in reply.data
             if refused == may or reply.status >= 500 or (who == "stranger" and refused and reply.status != 401):
                 faults.append((who, method, route, reply.status))
     assert faults == []

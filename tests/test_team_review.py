@@ -64,7 +64,7 @@ def test_reviewers_see_only_their_own_and_the_owner_settles(project, serve, team
         return owner.call("GET", "/runs/1/results")["rubrics"]["tone"]["estimate"]["value"]
 
     before = score()
-    assert before == 49 / 50
+    assert round(before, 6) == 49 / 50
     assert "Reviewers differ (2)" in owner.get("/runs/1/review").text
     shown = owner.get(f"/runs/1/review/{first}", rubric="tone", queue="unsettled", reviewer="Ada").text
     assert re.findall(r'class="opinion"><b dir="auto">(\w+)', shown) == ["Ann", "Bob"]

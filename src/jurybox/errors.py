@@ -81,3 +81,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     known = list(choices)
     close = get_close_matches(word.lower(), known, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."
+
+
+def missing_extra(what: str, extra: str) -> JuryboxError:
+    """pip finds the extra's needs in the Jurybox that is installed, wherever that came from."""
+    return JuryboxError(f'{what} needs an extra. Add it with: python -m pip install "jurybox[{extra}]"')

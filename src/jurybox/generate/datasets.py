@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from jurybox.calls.addresses import unguarded
-from jurybox.errors import JuryboxError, suggestion
+from jurybox.errors import JuryboxError, missing_extra, suggestion
 from jurybox.files.tables import column_key, read_table
 from jurybox.spec.generation import Persona
 from jurybox.spec.paths import is_stored, resolve
@@ -159,7 +159,7 @@ def _open_parquet(path: Path) -> Any:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError as error:
-        raise JuryboxError("Parquet needs an extra. In Jurybox's folder, run: pip install '.[personas]'") from error
+        raise missing_extra("Parquet", "personas") from error
     try:
         return parquet.ParquetFile(path)
     except (ArrowException, OSError) as error:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,8 +16,6 @@ Vectors = NDArray[np.float32]
 _SHORTLIST = 10
 _LONGEST_SENTENCE = 300
 _REMEMBERED_PASSAGES = 5_000
-
-logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG, which floods a caller's log.
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,11 @@ class Index:
         self.passages = passages
         self._embedded = embedded
         self._sentence_vectors = lru_cache(_REMEMBERED_PASSAGES)(self._embed_sentences)
-        self._bm25 = bm25s.BM25()
         if passages:
+            import bm25s
+
+            logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG, and floods a caller's log.
+            self._bm25 = bm25s.BM25()
             # The placeholder keeps a passage with no words from emptying the vocabulary.
             self._bm25.index([terms(passage.titled) or ["-"] for passage in passages], show_progress=False)
 

@@ -10,7 +10,9 @@ from jurybox.calls.caller import Amended, Caller
 from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
 from jurybox.errors import CallError, Cause, JuryboxError
+from jurybox.models.failures import call_error, refused_parameters
 from jurybox.models.prices import cost_of, likely_tokens
+from jurybox.models.protocol import Connection, Rejection, Response
 from jurybox.models.providers import Address, connect, find_key
 from jurybox.spec.cases import Turn
 from jurybox.spec.models import ModelSettings
@@ -36,7 +38,7 @@ class ChatModel:
 
     def open(self) -> None:
         """Check the settings, the key and, under a cap, the price. Nothing is sent."""
-        _ = self._model
+        _ = self._connection
         if self._shared.budget.cap is not None and self.cost(1, 1) is None:
             raise JuryboxError(
                 f"The spending cap needs the price of {self.settings.model}, which is not known. Give it in "
@@ -44,7 +46,7 @@ class ChatModel:
             )
 
     @cached_property
-    def _model(self) -> Any:
+    def _connection(self) -> Connection:
         return connect(self.address, self.settings, find_key(self.settings, self._shared.secrets), self._shared)
 
     def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
@@ -59,33 +61,26 @@ class ChatModel:
             "temperature": self.settings.temperature,
             "seed": self.settings.seed,
             "max_tokens": room or self.settings.max_tokens,
-            "response_format": schema if self._model.profile.get("supports_json_schema_output") else None,
+            "response_format": schema if self._connection.takes_schema else None,
         }
 
         dropped: set[str] = set()
 
         async def attempt() -> Reply:
-            from jurybox.models.failures import call_error, refused_parameters
-
             left_out = self._refused | dropped
             sent = {name: value for name, value in asked.items() if value is not None and name not in left_out}
-            size = likely_tokens(as_text([turns, schema]))
-            capped = self._shared.budget.cap is not None
-            # Text can take twice the usual number of tokens.
-            most = (self.cost(2 * size, room or self.settings.max_tokens or _USUAL_ROOM) or 0) if capped else 0
+            most = self._most_cost(turns, schema, room)
             async with self._shared.budget.holding(most):
                 usage.calls += 1
                 started = time.perf_counter()
                 try:
-                    response = await self._caller.in_time(self._request(turns, sent))
-                except CallError:
-                    raise
-                except Exception as error:  # Each provider's client raises its own kinds as well as the library's.
+                    response = await self._caller.in_time(self._connection.request(turns, sent))
+                except Rejection as error:
                     if refused := refused_parameters(error, sent):
                         dropped.update(refused)
                         raise Amended from None
                     raise call_error(error) from None
-                self._record(response.usage, usage, most)
+                self._record(response, usage, most)
             # Only a call that works without the parameter shows that the parameter was the trouble.
             for name in sorted(dropped):
                 self._refused.add(name)
@@ -94,43 +89,27 @@ class ChatModel:
 
         return await self._caller.call(attempt)
 
-    async def _request(self, turns: Sequence[Turn], sent: dict[str, Any]) -> Any:
-        from pydantic_ai import messages
-        from pydantic_ai.direct import model_request
-        from pydantic_ai.models import ModelRequestParameters
-        from pydantic_ai.output import OutputObjectDefinition
+    def _most_cost(self, turns: Sequence[Turn], schema: dict[str, Any] | None, room: int | None) -> float:
+        """What to set aside under a cap. Text can take twice the usual number of tokens."""
+        if self._shared.budget.cap is None:
+            return 0
+        size = likely_tokens(as_text([turns, schema]))
+        return self.cost(2 * size, room or self.settings.max_tokens or _USUAL_ROOM) or 0
 
-        conversation: list[messages.ModelMessage] = []
-        for turn in turns:
-            if turn["role"] == "assistant":
-                conversation.append(messages.ModelResponse([messages.TextPart(turn["content"])]))
-            else:
-                part = messages.SystemPromptPart if turn["role"] == "system" else messages.UserPromptPart
-                conversation.append(messages.ModelRequest([part(turn["content"])]))
-        settings: Any = {name: value for name, value in sent.items() if name != "response_format"}
-        parameters = ModelRequestParameters()
-        if "response_format" in sent:
-            shape = OutputObjectDefinition(json_schema=sent["response_format"], name="verdict", strict=True)
-            parameters = ModelRequestParameters(output_mode="native", output_object=shape)
-        return await model_request(
-            self._model, conversation, model_settings=settings, model_request_parameters=parameters, instrument=False
-        )
-
-    def _record(self, used: Any, usage: Usage, most: float) -> None:
+    def _record(self, used: Response, usage: Usage, most: float) -> None:
         usage.input_tokens += used.input_tokens
         usage.output_tokens += used.output_tokens
         # A server that reports no tokens has an unknown cost, not a cost of nothing.
-        cost = self.cost(used.input_tokens, used.output_tokens, used.cache_read_tokens) if used.input_tokens else None
+        cost = self.cost(used.input_tokens, used.output_tokens, used.cached_tokens) if used.input_tokens else None
         usage.add_cost(cost)
         usage.set_aside += most if cost is None else 0
         self._shared.budget.spent += most if cost is None else cost
 
 
-def _reply(response: Any, latency: float) -> Reply:
-    text = storable("".join(part.content for part in response.parts if part.part_kind == "text"))
-    details = response.provider_details or {}
-    if details.get("refusal") or details.get("finish_reason") == "refusal":
-        raise CallError(Cause.REFUSED, "The model refused to reply.", raw=as_text(details.get("refusal")) or text)
-    if response.finish_reason == "content_filter":
+def _reply(response: Response, latency: float) -> Reply:
+    text = storable(response.text)
+    if response.ending == "refused":
+        raise CallError(Cause.REFUSED, "The model refused to reply.", raw=text)
+    if response.ending == "filtered":
         raise CallError(Cause.FILTERED, "The provider's content filter blocked the reply.", raw=text)
-    return Reply(text, response.finish_reason == "length", latency)
+    return Reply(text, response.ending == "cut off", latency)

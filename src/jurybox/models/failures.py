@@ -3,27 +3,21 @@
 import re
 from collections.abc import Iterable
 
-from pydantic_ai import exceptions as raised
-
-from jurybox.calls.addresses import blocked
-from jurybox.calls.caller import seconds_to_wait
 from jurybox.errors import CallError, Cause
+from jurybox.models.protocol import Rejection
 from jurybox.text import as_text
 
-_CAUSES: list[tuple[type[Exception], Cause]] = [
-    (raised.ModelQuotaExceededError, Cause.QUOTA),
-    (raised.ModelRateLimitError, Cause.THROTTLED),
-    (raised.ModelAuthenticationError, Cause.KEY),
-    (raised.ModelNotFoundError, Cause.NOT_FOUND),
-    (raised.ModelContextWindowExceededError, Cause.TOO_LONG),
-    (raised.ModelRequestRejectedError, Cause.REJECTED),
-    (raised.ModelTimeoutError, Cause.TIMEOUT),
-    (raised.ModelConnectionError, Cause.CONNECTION),
-    (raised.ContentFilterError, Cause.FILTERED),
-    (raised.OutputTokenLimitExceeded, Cause.TRUNCATED),
-    (raised.ModelAPIError, Cause.SERVER),
-]
-_BY_STATUS = {401: Cause.KEY, 402: Cause.QUOTA, 404: Cause.NOT_FOUND, 413: Cause.TOO_LONG, 429: Cause.THROTTLED}
+_BY_STATUS = {
+    401: Cause.KEY,
+    402: Cause.QUOTA,
+    404: Cause.NOT_FOUND,
+    405: Cause.NOT_FOUND,
+    408: Cause.TIMEOUT,
+    409: Cause.SERVER,
+    413: Cause.TOO_LONG,
+    429: Cause.THROTTLED,
+}
+_OUT_OF_CREDIT = re.compile("insufficient_quota|billing_hard_limit|credit balance", re.I)
 _IN_WORDS = [
     (re.compile(r"context[ _](size|length|window)|too long|too many tokens", re.I), Cause.TOO_LONG),
     (re.compile(r"content[ _](filter|management|policy)", re.I), Cause.FILTERED),
@@ -42,39 +36,34 @@ _PARAMETERS = {
 }
 
 
-def call_error(error: Exception) -> CallError:
-    if refusal := blocked(error):
-        return refusal
-    if isinstance(error, raised.ModelConnectionError) and error.phase == "connect":
-        return CallError(Cause.UNREACHABLE, "Cannot connect. Check `base_url`, and that the server is running.")
-    status = getattr(error, "status_code", None)
-    body = as_text(getattr(error, "body", None))
-    cause = next((cause for kind, cause in _CAUSES if isinstance(error, kind)), Cause.EXCEPTION)
-    if cause in (Cause.SERVER, Cause.REJECTED) and status:
-        cause = _BY_STATUS.get(status, cause)
-    if cause == Cause.REJECTED:
-        cause = next((found for words, found in _IN_WORDS if words.search(body)), cause)
-    if "Credentials" in type(error.__cause__ or error).__name__:
-        cause = Cause.KEY
-    said = (
-        f"HTTP {status}: {_complaint(getattr(error, 'body', None))}" if status else str(error) or type(error).__name__
-    )
-    wait = getattr(error, "retry_after", None)
-    if wait is None:
-        wait = seconds_to_wait((getattr(error, "headers", None) or {}).get("retry-after"))
-    return CallError(cause, f"{_FIXES.get(cause, '')} {said}".strip(), raw=body or None, retry_after=wait)
+def call_error(rejection: Rejection) -> CallError:
+    cause, body = _cause(rejection), as_text(rejection.body)
+    said = "A redirect is not followed." if rejection.status < 400 else _complaint(rejection.body)
+    message = f"{_FIXES.get(cause, '')} HTTP {rejection.status}: {said}".strip()
+    return CallError(cause, message, raw=body or None, retry_after=rejection.retry_after)
 
 
-def refused_parameters(error: Exception, sent: Iterable[str]) -> list[str]:
+def refused_parameters(rejection: Rejection, sent: Iterable[str]) -> list[str]:
     """The parameters, among those sent, that the endpoint names in turning a request down."""
-    if getattr(error, "status_code", None) not in (400, 403, 422):
+    if rejection.status not in (400, 403, 422) or _cause(rejection) in (Cause.TOO_LONG, Cause.FILTERED):
         return []
-    if call_error(error).cause in (Cause.TOO_LONG, Cause.FILTERED):
-        return []
-    body = as_text(_without_echo(getattr(error, "body", None)))
+    body = as_text(_without_echo(rejection.body))
     # A complaint may go on to quote the request, so the first one named is the one meant.
     found = {name: match.start() for name in sent if (match := re.search(_PARAMETERS[name], body, re.I))}
     return sorted(found, key=found.__getitem__)[:1]
+
+
+def _cause(rejection: Rejection) -> Cause:
+    status, body = rejection.status, as_text(_without_echo(rejection.body))
+    if 400 <= status < 500 and _OUT_OF_CREDIT.search(body):
+        return Cause.QUOTA
+    if cause := rejection.cause or _BY_STATUS.get(status):
+        return cause
+    if not 400 <= status < 500:
+        return Cause.SERVER if status >= 500 else Cause.NOT_FOUND
+    return next(
+        (found for words, found in _IN_WORDS if words.search(body)), Cause.KEY if status == 403 else Cause.REJECTED
+    )
 
 
 def _complaint(body: object) -> str:

@@ -11,12 +11,11 @@ import aiohttp
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from jurybox.calls.addresses import blocked
 from jurybox.calls.caller import Caller, seconds_to_wait
+from jurybox.calls.http import connection_failure, new_connector, read_reply
 from jurybox.calls.shared import Shared
 from jurybox.calls.usage import Usage
 from jurybox.errors import CallError, Cause
-from jurybox.files.decoding import MEGABYTE
 from jurybox.spec.cases import Case, context_texts
 from jurybox.spec.targets import HttpTarget, Request, Stream
 from jurybox.spec.templates import fill, fill_text
@@ -24,7 +23,6 @@ from jurybox.store.records import Answer
 from jurybox.targets.events import join_pieces, plain_pieces, stream_events
 from jurybox.text import as_text
 
-_MAX_REPLY = 20 * MEGABYTE
 _CAUSES = {401: Cause.KEY, 408: Cause.TIMEOUT, 413: Cause.TOO_LONG, 429: Cause.THROTTLED}
 # A firewall may block one input, so these are taken for a fault in the spec only while nothing has worked.
 _DOUBTFUL = {403: Cause.KEY, 404: Cause.NOT_FOUND, 405: Cause.NOT_FOUND}
@@ -45,7 +43,7 @@ class HttpApplication:
         self._caller = caller
         self._secrets = shared.secrets
         self._port = port
-        self._connector = aiohttp.TCPConnector(limit=0)
+        self._connector = new_connector()
         shared.closing.push_async_callback(self._connector.close)
         self._doubts: int | None = 0
         self.last_reply: str | None = None
@@ -103,20 +101,9 @@ class HttpApplication:
                 # A redirect could carry the key to another host, or turn the POST into a GET.
                 allow_redirects=False,
             ) as response:
-                body = bytearray()
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    if len(body) > _MAX_REPLY:
-                        raise CallError(Cause.TOO_LONG, f"The reply is over the limit of {_MAX_REPLY // MEGABYTE} MB.")
-                content = body.decode(response.get_encoding() if response.charset else "utf-8-sig", "replace")
-        except aiohttp.ClientConnectorError as error:
-            reason = type(error.os_error).__name__
-            message = f"Cannot connect to {request.url} ({reason}). Check `url`, and that the application is running."
-            raise blocked(error) or CallError(Cause.UNREACHABLE, message) from None
-        except aiohttp.InvalidURL:
-            raise CallError(Cause.NOT_FOUND, f"{request.url} is not a valid address. Check `url`.") from None
+                content = await read_reply(response)
         except aiohttp.ClientError as error:
-            raise CallError(Cause.CONNECTION, f"The connection broke ({type(error).__name__}).") from None
+            raise connection_failure(error, request.url, "url") from None
         except ValueError:
             raise CallError(Cause.REJECTED, "A header would hold a line break. Send such text in the body.") from None
         if response.status >= 300:

@@ -1,9 +1,8 @@
 """Start or resume a run."""
 
 import os
-import warnings
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -64,8 +63,8 @@ def evaluate(project: Project, options: Options, progress: Progress) -> Results:
     async def work() -> tuple[Run, list[str]]:
         async with _prepared(project, options, progress, dry=False) as ready:
             current, backlog = _begin(project, ready, options, progress)
-            with _engine(project, current, ready.target, ready.seats, ready.index, ready.endpoints, progress) as engine:
-                await engine.fill(current, backlog.cases)
+            engine = _engine(project, current, ready.target, ready.seats, ready.index, ready.endpoints, progress)
+            await engine.fill(current, backlog.cases)
         return current, engine.stops
 
     finished, stops = wait_for(work())
@@ -99,8 +98,7 @@ async def joined(project: Project, current: Run, progress: Progress) -> AsyncIte
         target = await open_target(project, source if asks_target else None, None, endpoints, dry=False)
         open_judges(seats)
         index = open_index(project, current.pins.documents, Progress())
-        with _engine(project, current, target, seats, index, endpoints, progress) as engine:
-            yield engine
+        yield _engine(project, current, target, seats, index, endpoints, progress)
 
 
 def predict(project: Project, options: Options, progress: Progress) -> dict[str, Any]:
@@ -183,7 +181,6 @@ def _note(project: Project, current: Run, shared: Shared, text: str) -> None:
     project.runs.add_note(current, shared.secrets.hide(text, in_answer=True))
 
 
-@contextmanager
 def _engine(
     project: Project,
     current: Run,
@@ -192,23 +189,6 @@ def _engine(
     index: Index,
     endpoints: Endpoints,
     progress: Progress,
-) -> Iterator[Engine]:
+) -> Engine:
     endpoints.shared.note = cache(partial(_note, project, current, endpoints.shared))
-    with _library_warnings_as_notes(endpoints.shared):
-        yield Engine(project.rows, target, seats, index, endpoints, progress)
-
-
-@contextmanager
-def _library_warnings_as_notes(shared: Shared) -> Iterator[None]:
-    """The model library warns when it leaves a setting out, or a model is to be retired. That belongs on the run."""
-    with warnings.catch_warnings():
-        show = warnings.showwarning
-
-        def route(message: Warning | str, category: type[Warning], filename: str, *rest: Any, **named: Any) -> None:
-            if "pydantic_ai" in f"{category.__module__} {filename}":
-                shared.note(str(message))
-            else:
-                show(message, category, filename, *rest, **named)
-
-        warnings.showwarning = route
-        yield
+    return Engine(project.rows, target, seats, index, endpoints, progress)

@@ -1,0 +1,44 @@
+"""What every call over HTTP shares."""
+
+import ssl
+from functools import cache
+
+import aiohttp
+import truststore
+
+from jurybox.calls.addresses import blocked
+from jurybox.errors import CallError, Cause
+from jurybox.files.decoding import MEGABYTE
+
+MAX_REPLY = 20 * MEGABYTE
+
+
+def new_connector() -> aiohttp.TCPConnector:
+    """The limiter decides how many calls are made at once."""
+    return aiohttp.TCPConnector(limit=0, ssl=_system_certificates())
+
+
+async def read_reply(response: aiohttp.ClientResponse) -> str:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > MAX_REPLY:
+            raise CallError(Cause.TOO_LONG, f"The reply is over the limit of {MAX_REPLY // MEGABYTE} MB.")
+    return body.decode(response.get_encoding() if response.charset else "utf-8-sig", "replace")
+
+
+def connection_failure(error: aiohttp.ClientError, address: str, setting: str) -> CallError:
+    """`address` is as the spec writes it, with no key filled in."""
+    if isinstance(error, aiohttp.ClientConnectorError):
+        reason = type(error.os_error).__name__
+        message = f"Cannot connect to {address} ({reason}). Check `{setting}`, and that the server is running."
+        return blocked(error) or CallError(Cause.UNREACHABLE, message)
+    if isinstance(error, aiohttp.InvalidURL):
+        return CallError(Cause.NOT_FOUND, f"{address} is not a valid address. Check `{setting}`.")
+    return CallError(Cause.CONNECTION, f"The connection broke ({type(error).__name__}).")
+
+
+@cache
+def _system_certificates() -> ssl.SSLContext:
+    """Python's own are missing on macOS, and lack an organisation's."""
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

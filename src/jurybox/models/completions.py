@@ -1,0 +1,92 @@
+"""The chat-completions protocol, of OpenAI, Azure and most other servers.
+
+It is one POST. Through a client library, it took more CPU than all the rest of a run.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from jurybox.calls.caller import seconds_to_wait
+from jurybox.calls.http import connection_failure, new_connector, read_reply
+from jurybox.calls.shared import Shared
+from jurybox.errors import CallError, Cause
+from jurybox.models.protocol import Ending, Rejection, Response
+from jurybox.spec.cases import Turn
+
+_ENDINGS: dict[str, Ending] = {
+    "length": "cut off",
+    "model_length": "cut off",
+    "content_filter": "filtered",
+    "refusal": "refused",
+}
+
+
+class Completions:
+    takes_schema = True
+
+    def __init__(self, url: str, model: str, headers: dict[str, str], room_parameter: str, shared: Shared) -> None:
+        self._url, self._model, self._room_parameter = url, model, room_parameter
+        address = urlsplit(url)
+        self._origin = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+        self._session = aiohttp.ClientSession(
+            connector=new_connector(),
+            headers=headers,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            proxy=None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme),
+        )
+        shared.closing.push_async_callback(self._session.close)
+
+    async def request(self, turns: Sequence[Turn], sent: dict[str, Any]) -> Response:
+        body = {"model": self._model, "messages": turns, **sent}
+        if "max_tokens" in sent:
+            body[self._room_parameter] = body.pop("max_tokens")
+        if "response_format" in sent:
+            shape = {"name": "verdict", "schema": sent["response_format"], "strict": True}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        try:
+            # A redirect could carry the key to another host.
+            async with self._session.post(self._url, json=body, allow_redirects=False) as response:
+                text = await read_reply(response)
+        except aiohttp.ClientError as error:
+            raise connection_failure(error, self._origin, "base_url") from None
+        except ValueError:
+            raise CallError(Cause.KEY, "The key holds a line break, or the address holds a password too.") from None
+        try:
+            reply = json.loads(text)
+        except (ValueError, RecursionError):
+            reply = text
+        if response.status >= 300:
+            raise Rejection(response.status, reply, seconds_to_wait(response.headers.get("Retry-After")))
+        try:
+            return _read(reply)
+        except (LookupError, TypeError, AttributeError):
+            raise CallError(Cause.SERVER, "The reply is not a chat completion. Check `base_url`.", raw=text) from None
+
+
+def _read(reply: Any) -> Response:
+    """Small servers leave out all bookkeeping. A gateway may report an error under status 200."""
+    choice = (reply.get("choices") or [{}])[0]
+    if reply.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
+        error = reply.get("error") or choice.get("error")
+        code = error.get("code") if isinstance(error, dict) else None
+        raise Rejection(code if isinstance(code, int) and 400 <= code < 600 else 502, error or reply)
+    ending = _ENDINGS.get(choice.get("finish_reason"), "whole")
+    message = choice["message"] if ending == "whole" else choice.get("message") or {}
+    content = message.get("content") or ""
+    if not isinstance(content, str):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    used = reply.get("usage") or {}
+    cached = (used.get("prompt_tokens_details") or {}).get("cached_tokens")
+    tokens = [
+        each if type(each) is int and 0 <= each < 2**31 else 0
+        for each in (used.get("prompt_tokens"), used.get("completion_tokens"), cached)
+    ]
+    if message.get("refusal"):
+        content, ending = str(message["refusal"]), "refused"
+    return Response(content, ending, *tokens)

@@ -1,0 +1,166 @@
+"""Anthropic, Gemini and Bedrock, through pydantic-ai. The clients' own retries are off, since the caller does that."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_ai import exceptions as raised
+from pydantic_ai import messages
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+
+from jurybox.calls.addresses import blocked
+from jurybox.calls.caller import seconds_to_wait
+from jurybox.calls.shared import Shared
+from jurybox.errors import CallError, Cause, JuryboxError, missing_extra
+from jurybox.models.protocol import Ending, Rejection, Response
+from jurybox.models.providers import Address
+from jurybox.spec.cases import Turn
+from jurybox.spec.models import ModelSettings
+from jurybox.text import as_text
+
+_NO_TIMEOUT = 86_400
+_ENDINGS: dict[str | None, Ending] = {"length": "cut off", "content_filter": "filtered"}
+_CAUSES: list[tuple[type[Exception], Cause]] = [
+    (raised.ModelQuotaExceededError, Cause.QUOTA),
+    (raised.ModelRateLimitError, Cause.THROTTLED),
+    (raised.ModelAuthenticationError, Cause.KEY),
+    (raised.ModelNotFoundError, Cause.NOT_FOUND),
+    (raised.ModelContextWindowExceededError, Cause.TOO_LONG),
+    (raised.ModelRequestRejectedError, Cause.REJECTED),
+    (raised.ModelTimeoutError, Cause.TIMEOUT),
+    (raised.ModelConnectionError, Cause.CONNECTION),
+    (raised.ContentFilterError, Cause.FILTERED),
+    (raised.OutputTokenLimitExceeded, Cause.TRUNCATED),
+    (raised.ModelAPIError, Cause.SERVER),
+]
+
+
+class Native:
+    def __init__(self, address: Address, settings: ModelSettings, key: str, shared: Shared) -> None:
+        connect = {"anthropic": _anthropic, "gemini": _gemini, "bedrock": _bedrock}[address.provider]
+        self._model = connect(address, settings, key, shared)
+        self.takes_schema = bool(self._model.profile.get("supports_json_schema_output"))
+        _keep_warnings_as_notes(shared)
+
+    async def request(self, turns: Sequence[Turn], sent: dict[str, Any]) -> Response:
+        conversation: list[messages.ModelMessage] = []
+        for turn in turns:
+            if turn["role"] == "assistant":
+                conversation.append(messages.ModelResponse([messages.TextPart(turn["content"])]))
+            else:
+                part = messages.SystemPromptPart if turn["role"] == "system" else messages.UserPromptPart
+                conversation.append(messages.ModelRequest([part(turn["content"])]))
+        settings: Any = {name: value for name, value in sent.items() if name != "response_format"}
+        parameters = ModelRequestParameters()
+        if "response_format" in sent:
+            shape = OutputObjectDefinition(json_schema=sent["response_format"], name="verdict", strict=True)
+            parameters = ModelRequestParameters(output_mode="native", output_object=shape)
+        try:
+            response = await model_request(
+                self._model,
+                conversation,
+                model_settings=settings,
+                model_request_parameters=parameters,
+                instrument=False,
+            )
+        except Exception as error:  # Each provider's client raises its own kinds as well as the library's.
+            raise _failure(error) from None
+        text = "".join(part.content for part in response.parts if part.part_kind == "text")
+        details, used, ending = (
+            response.provider_details or {},
+            response.usage,
+            _ENDINGS.get(response.finish_reason, "whole"),
+        )
+        if details.get("refusal") or details.get("finish_reason") == "refusal":
+            text, ending = as_text(details.get("refusal")) or text, "refused"
+        return Response(text, ending, used.input_tokens, used.output_tokens, used.cache_read_tokens)
+
+
+def _failure(error: Exception) -> CallError | Rejection:
+    if refusal := blocked(error):
+        return refusal
+    if isinstance(error, raised.ModelConnectionError) and error.phase == "connect":
+        return CallError(Cause.UNREACHABLE, "Cannot connect. Check `base_url`, and that the server is running.")
+    cause = next((cause for kind, cause in _CAUSES if isinstance(error, kind)), Cause.EXCEPTION)
+    if "Credentials" in type(error.__cause__ or error).__name__:
+        cause = Cause.KEY
+    if not (status := getattr(error, "status_code", None)):
+        return CallError(cause, str(error) or type(error).__name__)
+    if (wait := getattr(error, "retry_after", None)) is None:
+        wait = seconds_to_wait((getattr(error, "headers", None) or {}).get("retry-after"))
+    is_vague = cause in (Cause.SERVER, Cause.REJECTED, Cause.EXCEPTION)
+    return Rejection(status, getattr(error, "body", None), wait, None if is_vague else cause)
+
+
+def _keep_warnings_as_notes(shared: Shared) -> None:
+    """The library warns when it leaves a setting out, or a model is to be retired. That belongs on the run."""
+    shared.closing.enter_context(warnings.catch_warnings())
+    show = warnings.showwarning
+
+    def route(message: Warning | str, category: type[Warning], filename: str, *rest: Any, **named: Any) -> None:
+        if "pydantic_ai" in f"{category.__module__} {filename}":
+            shared.note(str(message))
+        else:
+            show(message, category, filename, *rest, **named)
+
+    warnings.showwarning = route
+
+
+def _anthropic(address: Address, settings: ModelSettings, key: str, shared: Shared) -> Model[Any]:
+    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = AsyncAnthropic(
+        api_key=key,
+        base_url=address.base_url,
+        max_retries=0,
+        timeout=_NO_TIMEOUT,
+        http_client=DefaultAsyncHttpxClient(follow_redirects=False),
+        # Under the client's default version, the temperature is not sent.
+        default_headers={"anthropic-version": "2023-06-01"},
+    )
+    shared.closing.push_async_callback(client.close)
+    return AnthropicModel(address.name, provider=AnthropicProvider(anthropic_client=client))
+
+
+def _gemini(address: Address, settings: ModelSettings, key: str, shared: Shared) -> Model[Any]:
+    import httpx2
+    from google.genai.types import HttpRetryOptions
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    http = httpx2.AsyncClient(timeout=_NO_TIMEOUT)  # The client's own would follow a redirect, key and all.
+    shared.closing.push_async_callback(http.aclose)
+    provider = GoogleProvider(
+        api_key=key, base_url=address.base_url, http_client=http, retry_options=HttpRetryOptions(attempts=1)
+    )
+    shared.closing.push_async_callback(provider.client.aio.aclose)
+    return GoogleModel(address.name, provider=provider)
+
+
+def _bedrock(address: Address, settings: ModelSettings, key: str, shared: Shared) -> Model[Any]:
+    try:
+        import boto3
+        from botocore.config import Config
+        from botocore.exceptions import BotoCoreError
+    except ImportError as error:
+        raise missing_extra("Bedrock", "bedrock") from error
+    from pydantic_ai.models.bedrock import BedrockConverseModel
+    from pydantic_ai.providers.bedrock import BedrockProvider
+
+    if settings.api_key:
+        raise JuryboxError("Bedrock uses your AWS credentials, or AWS_BEARER_TOKEN_BEDROCK. Remove `api_key`.")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"):
+        shared.secrets.find(name)  # So that an error which quotes one is stored without it.
+    config = Config(retries={"total_max_attempts": 1}, read_timeout=settings.timeout, max_pool_connections=100)
+    try:
+        client = boto3.Session(region_name=address.region).client(
+            "bedrock-runtime", endpoint_url=address.base_url, config=config
+        )
+    except (BotoCoreError, ValueError) as error:
+        raise JuryboxError(f"Cannot set up {settings.model}: {error} Check `region` and your AWS settings.") from None
+    shared.closing.callback(client.close)
+    return BedrockConverseModel(address.name, provider=BedrockProvider(bedrock_client=client))

@@ -1,0 +1,39 @@
+"""What a connection to a provider is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from jurybox.errors import Cause
+from jurybox.spec.cases import Turn
+
+Ending = Literal["whole", "cut off", "refused", "filtered"]
+
+
+@dataclass(frozen=True)
+class Response:
+    text: str
+    ending: Ending
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+
+
+@dataclass
+class Rejection(Exception):
+    """The provider replied with an error. `cause` is what its client made of it, if anything."""
+
+    status: int
+    body: object
+    retry_after: float | None = None
+    cause: Cause | None = None
+
+
+class Connection(Protocol):
+    takes_schema: bool
+
+    async def request(self, turns: Sequence[Turn], sent: dict[str, Any]) -> Response:
+        """`sent` has some of `temperature`, `seed`, `max_tokens` and `response_format`.
+
+        Raises `Rejection` or `CallError`.
+        """
