@@ -121,8 +121,8 @@ def team(project, monkeypatch):
     monkeypatch.setenv("JURYBOX_SECRET_KEY", "a secret for the tests, and for nothing else")
     started = []
 
-    def start():
-        started.append(Team(project))
+    def start(first=True):
+        started.append(Team(project, first))
         return started[-1]
 
     yield start

@@ -1,9 +1,15 @@
 """A project's owner is not the server's owner."""
 
 import json
+from contextlib import closing
 
 from support.projects import TONE
 from support.servers import Response, word_judge
+
+from jurybox.hosting.workspace import StoredWorkspace
+from jurybox.models.providers import Address
+from jurybox.spec.models import ModelSettings
+from jurybox.store.database import Database
 
 CASES = json.dumps({"input": "When?", "output": "At nine.", "reference": "At nine."}).encode()
 
@@ -14,7 +20,10 @@ def test_a_spec_cannot_run_code_or_read_files(project, team, tmp_path_factory):
     project.write("app.py", "open(__file__ + '.ran', 'w')\ndef answer(question): return question")
     project.inputs("Q").spec(target="app:answer", rubrics=[{"name": "same", "match": "exact"}])
     project.cases([{"input": "Q", "reference": "Q"}])
-    owner = team().admin.invite("owner", "Bo")
+    admin = team().admin
+    owner = admin.invite("owner", "Bo")
+    admin.start_project("test\u00a0#2")  # In YAML, a plain space before # would start a comment.
+    assert admin.call("GET", "")["name"] == "test #2"
     assert "would run code on the server" in owner.run()["error"]
 
     chat = {"model": "openai:m"}
@@ -77,6 +86,11 @@ def test_keys_and_addresses(project, serve, team, workers, cluster, postgres, mo
         "There is no key for OPENAI_API_KEY"
         in judged_by({"model": "openai:m", "api_key": "${OPENAI_API_KEY}", "base_url": other.url})["error"]
     )
+    owner.post("/keys", name="OPENAI_API_KEY", value="sk-for-the-provider")
+    owner.put_spec(name="Test", target={"url": other.url, "body": {"q": "{{input}}", "to": "${OPENAI_BASE_URL}"}})
+    owner.post("/keys", name="OPENAI_BASE_URL", value=other.url)
+    with closing(StoredWorkspace(project.folder, Database(project.folder))) as workspace:
+        assert Address.of(ModelSettings(model="openai:m"), workspace.open("test").secrets()).base_url is None
     assert other.requests == []
 
     judged_by({"model": "openai:m", "base_url": f"http://localhost:{closed.server_port}"})

@@ -138,3 +138,43 @@ def test_a_missing_key_is_named_before_the_run_starts(project):
     project.outputs("a").spec(judges={"j": "anthropic:claude-haiku-4-5"}, rubrics=[TONE])
     assert "export ANTHROPIC_API_KEY=" in project.error()
     assert "no runs yet" in project.error("results")
+
+
+def test_a_proxy_is_used_and_is_not_given_the_key(project, serve, monkeypatch):
+    proxy, server = serve(lambda request: Response("", 502)), serve(lambda request: completion(VERDICT))
+    monkeypatch.setenv("https_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    judge = server.as_judge(base_url=server.url.replace("http", "https"), api_key=KEY, retries=0)
+    project.outputs("a").spec(judges={"j": judge}, rubrics=[TONE]).run(status=3)
+    (request,) = proxy.requests
+    assert (request.method, KEY in str(request.headers)) == ("CONNECT", False)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (completion(VERDICT, "content_filter: RECITATION"), "filtered"),
+        (completion(VERDICT, "abort"), "server"),
+        (Response({"error": {"code": 429, "message": "Slow down"}}), "throttled"),
+        (Response({"error": {"message": "Your input was flagged by moderation"}}, 403), "filtered"),
+        (Response([{"error": {"message": "Please pass a valid API key"}}], 400), "key"),
+        (Response({"error": {"code": "insufficient_quota"}}, 429), "quota"),
+        (Response({"choices": []}), "server"),
+        (Response("", 307, {"Location": "/elsewhere"}), "not_found"),
+    ],
+)
+def test_what_compatible_servers_send_in_place_of_a_reply(ask, reply, cause):
+    summary, requests = ask("openai", reply, status=3)
+    assert (summary["failures"][0]["cause"], len(requests)) == (cause, 1)
+
+
+def test_room_that_does_not_fit_is_not_asked_for_and_thinking_is_counted(project, serve):
+    def vllm(request):
+        if "max_tokens" in request.json:
+            return Response(
+                {"message": "The maximum context length is 2048 (300 in the messages, 2048 in the completion)"}, 400
+            )
+        return completion(VERDICT) | {"usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 500}}
+
+    summary = project.outputs("a").spec(judges={"j": serve(vllm).as_judge()}, rubrics=[TONE]).run()
+    assert (summary["usage"]["output_tokens"], "refused `max_tokens`" in summary["notes"][0]) == (400, True)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-from support.labelling import answer, judged
+from support.labelling import answer, judged, label, sample_rows
 from support.servers import word_judge
 from support.team import PASSWORD
 
@@ -52,10 +52,10 @@ def test_reviewers_see_only_their_own_and_the_owner_settles(project, serve, team
     assert owner.get("/record", topic="labels").text.count("hidden until") == 2
     assert len(label_share(bob, "Bob", "rude")) == 2
 
-    label = {"case": case, "rubric": "tone", "label": "rude", "origin": "sample"}
-    assert [each["reviewer"] for each in bob.call("POST", "/runs/1/labels", label)] == ["Bob"]
-    bob.call("POST", "/runs/1/labels", label | {"reviewer": "Ann"}, 403)
-    bob.call("POST", "/runs/1/labels", label | {"origin": "picked"}, 403)
+    given = {"case": case, "rubric": "tone", "label": "rude", "origin": "sample"}
+    assert [each["reviewer"] for each in bob.call("POST", "/runs/1/labels", given)] == ["Bob"]
+    bob.call("POST", "/runs/1/labels", given | {"reviewer": "Ann"}, 403)
+    bob.call("POST", "/runs/1/labels", given | {"origin": "picked"}, 403)
     bob.get(f"/runs/1/review/{first}", 403, rubric="tone", queue="sample", reviewer="Ann")
     bob.get(f"/runs/1/review/{first}", 403, rubric="tone", queue="unsettled", reviewer="Bob")
     bob.get(f"/runs/1/review/{outside}", 403, rubric="tone", queue="sample", reviewer="Bob")
@@ -68,7 +68,7 @@ def test_reviewers_see_only_their_own_and_the_owner_settles(project, serve, team
     assert "Reviewers differ (2)" in owner.get("/runs/1/review").text
     shown = owner.get(f"/runs/1/review/{first}", rubric="tone", queue="unsettled", reviewer="Ada").text
     assert re.findall(r'class="opinion"><b dir="auto">(\w+)', shown) == ["Ann", "Bob"]
-    owner.call("POST", "/runs/1/labels", label | {"origin": "picked"})
+    owner.call("POST", "/runs/1/labels", given | {"origin": "picked"})
     assert "Reviewers differ (1)" in owner.get("/runs/1/review").text
     assert (next(each["human"] for each in project.rows() if each["case"] == case), score()) == ("rude", before)
 
@@ -86,7 +86,7 @@ def test_reviewers_see_only_their_own_and_the_owner_settles(project, serve, team
         r"Ada +Changed the rubric tone.*polite\?.*Is it kind",
         "Ada +Added the judge gpt-5-mini",
         "Bob +Labelled",
-        "Ada +Overrode",
+        "Ada +Decided",
     ):
         assert re.search(entry, record)
 
@@ -133,3 +133,15 @@ def test_from_a_link_to_labels_in_the_browser(project, serve, team, page):
         str(n) for n in range(8) if n not in held
     }
     assert faults == []
+
+
+def test_labels_are_not_taken_over_and_a_removed_reviewer_stays_out(project, serve, team):
+    judged(project, serve(word_judge), [answer(n) for n in range(3)])
+    label(project, sample_rows(project, 3), "--reviewer", "Bob")
+    started = team()
+    link, namesake, cy = started.admin.link("reviewer", uses="5"), started.member("Bob"), started.stranger()
+    assert "has labels by Bob" in namesake.send(link, 400)["error"]
+    cy.send(link, name="Cy", password=PASSWORD)
+    started.admin.post("/people/role", id=started.admin.id_of("Cy"), then="remove")
+    cy.send(link, 404)
+    assert namesake.send(started.admin.link("reviewer", name="Bob"))["go"] == "/p/test"

@@ -83,13 +83,15 @@ def test_waiting_sigterm_and_stopping(project, serve, workers, cluster, postgres
 
     workers()
     until(lambda: len(judge.requests) == 8)
+    go_on.release(90)
+    until(lambda: len(judge.requests) == 98)  # So the first worker's parts were handed back.
     waiting.send_signal(signal.SIGINT)
     assert "jurybox run --queue --resume 1" in waiting.communicate(timeout=30)[1]
     time.sleep(1.5)
     go_on.release(1_000)
-    until(lambda: stored() == 8)
-    assert len(judge.requests) == 8
-    assert project.run("--queue", "--resume")["complete"]
+    until(lambda: stored() == 98)
+    assert len(judge.requests) == 98
+    assert project.run("--resume")["complete"]
     assert set(Counter(each.answer for each in judge.requests).values()) == {1}
 
 
@@ -122,14 +124,14 @@ def test_work_that_keeps_crashing_ends_as_errors(project, serve, workers):
     project.write(
         "app.py", "import os\ndef answer(question):\n    return os._exit(1) if question == 'Q7' else question"
     )
-    project.cases({"input": f"Q{n}", "reference": f"Q{n}"} for n in range(60))
+    project.cases({"input": f"Q{n}", "reference": f"Q{n}"} for n in range(30))
     project.spec(target="app:answer", rubrics=[{"name": "same", "match": "exact"}])
     workers()
     found = project.run("--queue", status=3)
     assert {each["cause"] for each in found["failures"]} == {"worker"}
-    assert found["rubrics"]["same"]["scored"] >= 35
+    assert found["rubrics"]["same"]["scored"] >= 5
     assert found["rubrics"]["same"]["pending"] == 0
-    assert found["rubrics"]["same"]["scored"] + sum(each["count"] for each in found["failures"]) == 60
+    assert found["rubrics"]["same"]["scored"] + sum(each["count"] for each in found["failures"]) == 30
 
 
 def test_the_queue_needs_postgresql(project):

@@ -10,9 +10,9 @@ from typing import TextIO
 _OWN = logging.getLogger("jurybox")
 
 
-def log(event: str, **fields: int | str | None) -> None:
+def log(event: str, level: int = logging.INFO, **fields: int | str | None) -> None:
     """Give ids, counts and words of our own only."""
-    _OWN.info(event, extra={"fields": fields})
+    _OWN.log(level, event, extra={"fields": fields})
 
 
 def log_fault(event: str, error: BaseException, **fields: int | str | None) -> None:

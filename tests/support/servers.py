@@ -89,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_HEAD = do_POST
+    do_GET = do_HEAD = do_CONNECT = do_POST
 
     def log_message(self, *_):
         pass

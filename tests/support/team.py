@@ -90,8 +90,9 @@ class Person(Site):
 class Team(Logged):
     """The folder's project, if it has one, becomes the server's first."""
 
-    def __init__(self, project):
-        project("admin", "Ada", typed=PASSWORD + "\n")
+    def __init__(self, project, first=True):
+        if first:
+            project("admin", "Ada", typed=PASSWORD + "\n")
         self.begin(project, "serve", "--port", "0")
         self.port = int(re.search(r":(\d+)", self.process.stdout.readline() or self.log_text)[1])
         self.admin = self.signed_in("Ada")

@@ -47,6 +47,10 @@ class Allowed:
         return _unwrapped(address) in (_resolved(self.where) if isinstance(self.where, str) else self.where)
 
 
+started: list[Allowed] = []
+"""The applications that this process has started itself, which only a project that may run code can do."""
+
+
 def read_allowed(listed: str) -> list[Allowed]:
     """Names, addresses and networks, each perhaps with a port."""
     allowed = []
@@ -74,7 +78,7 @@ def guard_connections() -> None:
             return
         host, port = arguments[1][:2]
         for address in _resolved(host or "0.0.0.0"):
-            if is_private(address) and not any(each.covers(address, port) for each in allowed):
+            if is_private(address) and not any(each.covers(address, port) for each in (*allowed, *started)):
                 raise PermissionError(_REFUSAL)  # An OSError, so that a client goes on to the name's other addresses.
 
     sys.addaudithook(check)

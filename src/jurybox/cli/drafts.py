@@ -21,7 +21,7 @@ _Texts = list[str] | None
 _Ids = Annotated[_Texts, typer.Argument(metavar="[ID]...")]
 _Where = Annotated[_Texts, typer.Option(metavar="NAME=VALUE", help="Such as status=draft, set=main or type=edge.")]
 _All = Annotated[bool, typer.Option("--all", help="Every one that is still a draft.")]
-_Text = Annotated[str | None, typer.Option()]
+_Text = Annotated[str | None, typer.Option(help="Its new text.")]
 _MISSES_SHOWN = 15
 
 
@@ -118,8 +118,8 @@ def edit_cases(
     input: _Text = None,
     reference: _Text = None,
     tag: Annotated[_Texts, typer.Option(metavar="NAME=VALUE", help="With no value, the tag is removed.")] = None,
-    add_to: Annotated[_Texts, typer.Option(metavar="SET")] = None,
-    remove_from: Annotated[_Texts, typer.Option(metavar="SET")] = None,
+    add_to: Annotated[_Texts, typer.Option(metavar="SET", help="Put them in this set too.")] = None,
+    remove_from: Annotated[_Texts, typer.Option(metavar="SET", help="Take them out of this set.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a case's text, or several cases' tags and sets."""
@@ -134,7 +134,10 @@ def edit_cases(
 
 
 @commands.command()
-def coverage(set_name: Annotated[str, typer.Option("--set", metavar="NAME")] = "main", as_json: AsJson = False) -> None:
+def coverage(
+    set_name: Annotated[str, typer.Option("--set", metavar="NAME", help="The set to look at.")] = "main",
+    as_json: AsJson = False,
+) -> None:
     """Show which documents, personas and kinds of case a set reaches, and what it misses."""
     from jurybox.workflow.drafting import coverage as covering
     from jurybox.workflow.project import open_project

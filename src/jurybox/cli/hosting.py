@@ -54,7 +54,10 @@ def admin(name: Annotated[str, typer.Argument(help="The name to sign in with.")]
             if not project.snapshots.current():
                 share(project, name)
                 say(f"The files of `{project.spec.name}` are now in the store, and the web app works on that copy.")
-    say("Start or restart the server, and sign in: jurybox serve --host 0.0.0.0")
+    say(
+        "Start or restart the server, and sign in: jurybox serve"
+        + "\nRuns also need: jurybox worker" * (not database.is_sqlite)
+    )
 
 
 @commands.command()

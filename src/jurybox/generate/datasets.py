@@ -1,18 +1,18 @@
 """Sample personas from NVIDIA's Nemotron-Personas, or any data set in its layout."""
 
-import os
 import random
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from jurybox.calls.addresses import unguarded
 from jurybox.errors import JuryboxError, missing_extra, suggestion
 from jurybox.files.tables import column_key, read_table
+from jurybox.models.hub import downloading
 from jurybox.spec.generation import Persona
 from jurybox.spec.paths import is_stored, resolve
 from jurybox.text import as_text, shorten
@@ -93,23 +93,14 @@ def sample_personas(dataset: Dataset, count: int, seed: int, filters: Filters) -
 
 
 def _on_hub(repository: str, revision: str) -> Dataset:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import dataset_info, hf_hub_download
-
-    def from_hub(call: Callable[..., Any], *arguments: str, **options: str | None) -> Any:
-        try:
-            with unguarded():
-                return call(repository, *arguments, **options)
-        except Exception as error:  # The hub client raises its own, its HTTP library's and the OS's errors.
-            raise JuryboxError(
-                f"Could not download the data set {repository} from Hugging Face: {shorten(str(error), 300)}\n"
-                "Check its name and the connection, or give the path of a copy."
-            ) from error
+    def from_hub(call: str, *arguments: str, **options: str | None) -> Any:
+        with downloading(f"the data set {repository}", "Check its name too, or give the path of a copy."):
+            return getattr(import_module("huggingface_hub"), call)(repository, *arguments, **options)
 
     if repository in _PINNED and not revision:
         revision, shards = _PINNED[repository]
     else:
-        info = from_hub(dataset_info, revision=revision or None)
+        info = from_hub("dataset_info", revision=revision or None)
         revision, shards = (
             info.sha,
             sorted(each.rfilename for each in info.siblings if each.rfilename.endswith(".parquet")),
@@ -119,7 +110,7 @@ def _on_hub(repository: str, revision: str) -> Dataset:
     return Dataset(
         repository,
         shards,
-        lambda shard: Path(from_hub(hf_hub_download, shard, repo_type="dataset", revision=revision)),
+        lambda shard: Path(from_hub("hf_hub_download", shard, repo_type="dataset", revision=revision)),
         revision,
     )
 

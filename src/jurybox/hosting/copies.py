@@ -8,9 +8,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import read_bytes
 from jurybox.files.writing import replacing
-from jurybox.spec.paths import STORED_FOLDER, resolve
+from jurybox.spec.paths import STORED_FOLDER, resolve, stays_inside
 from jurybox.store.snapshots import Files, Snapshots
-from jurybox.workflow.knowledge import walk
 
 
 class Copies:
@@ -39,8 +38,10 @@ class Copies:
     def take_in(self, snapshots: Snapshots, folder: Path, before: Files) -> Files:
         """The copy's files as they are now. What is new goes into the store."""
         files = {}
-        for path in walk(folder):
+        for path in sorted(each for each in folder.rglob("*") if each.is_file()):
             name = path.relative_to(folder).as_posix()
+            if not stays_inside(name):  # What was set aside, which the store has already.
+                continue
             unchanged = name in before and path.samefile(self._fetched(snapshots, before[name]))
             files[name] = before[name] if unchanged else snapshots.keep(read_bytes(path))
         return files

@@ -28,7 +28,7 @@ def server_key(purpose: str) -> str:
     if len(secret) < _SHORTEST_SECRET:
         raise JuryboxError(
             f"A shared server and its workers need the same {SECRET_VARIABLE}, of at least {_SHORTEST_SECRET} random "
-            "characters. Make one, and keep it safe: openssl rand -base64 32"
+            "characters. If there is none yet, make one and keep it safe: openssl rand -base64 32"
         )
     return base64.urlsafe_b64encode(hmac.digest(os.fsencode(secret), purpose.encode(), "sha256")).decode()
 

@@ -67,7 +67,7 @@ class People:
         hashed = _hashed(password)
         with self._database.writing() as connection:
             if link:
-                use_up(connection, link)
+                use_up(connection, link, account)
             set_password(connection, account.id, hashed)
         self.passes.forgive(_source(account.name), [])
 
@@ -95,12 +95,8 @@ class People:
         return link
 
     def join(self, link: Pass, name: str, password: str) -> Account:
-        name, project = reviewer_name(link.details["name"] or name), link.details["project"]
-        labels = Labels(self._database, project).load().labels if project and not link.details["name"] else []
-        if any(fold(each.reviewer) == fold(name) for each in labels):
-            raise JuryboxError(
-                f"There are labels by {name} already. Sign in, add to the name, or ask for a link in it."
-            )
+        name = reviewer_name(link.details["name"] or name)
+        self._check_no_labels(link, name)
         hashed = _hashed(password)
         with self._database.writing() as connection:
             account = add_account(connection, name, link.details["standing"], hashed)
@@ -112,12 +108,28 @@ class People:
         if link.details["name"] and fold(link.details["name"]) != fold(account.name):
             raise JuryboxError(f"This link is for {link.details['name']}. Sign out first.")
         if link.details["project"] and not self.role_of(account, link.details["project"]):
+            self._check_no_labels(link, account.name)
             with self._database.writing() as connection:
                 _admit(connection, link, account)
 
+    def close_way_back(self, account: Account, project: int | None = None) -> None:
+        """Withdraw the links that a person joined by, since they still have them."""
+        for link in self.passes.all("invitation"):
+            if account.id in link.details.get("used_by", []) and project in (None, link.details["project"]):
+                self.passes.revoke(link)
+
+    def _check_no_labels(self, link: Pass, name: str) -> None:
+        """Labels belong to a name, so only a link made out to it hands them over."""
+        project = None if link.details["name"] else link.details["project"]
+        if project and any(fold(each.reviewer) == fold(name) for each in Labels(self._database, project).load().labels):
+            raise JuryboxError(
+                f"The project has labels by {name} already. If they are yours, ask for a link in that name. "
+                "If not, join under another."
+            )
+
 
 def _admit(connection: Connection, link: Pass, account: Account) -> None:
-    use_up(connection, link)
+    use_up(connection, link, account)
     if project := link.details["project"]:
         set_role(connection, project, account.id, link.details["role"])
         text = f"Joined as {link.details['role']}, by a link from {link.account.name}."

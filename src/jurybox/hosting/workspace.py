@@ -17,7 +17,7 @@ from jurybox.spec.project import Spec
 from jurybox.store.accounts import Account, Accounts
 from jurybox.store.database import Database
 from jurybox.store.events import Event
-from jurybox.store.projects import add_project, give_slug
+from jurybox.store.projects import add_project, check_name, give_slug
 from jurybox.store.snapshots import Listed, Snapshot, Snapshots, listed_projects
 from jurybox.text import storable
 from jurybox.workflow.project import RUNS_CODE, Project
@@ -148,6 +148,5 @@ class Edit:
             resolve(self.spec_file.parent, holder[key])
         if added := spec.code - (self._before.code if self._before else set()):
             raise JuryboxError(f"`{min(added)}` {RUNS_CODE}")
-        if spec.name != self._bare.spec.name:
-            raise JuryboxError(f"The project's runs are kept under its name, so it must stay `{self._bare.spec.name}`.")
+        check_name(self._bare.database, self._bare.id, spec.name)
         return spec

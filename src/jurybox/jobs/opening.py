@@ -13,6 +13,7 @@ from jurybox.logs import log_fault, start_logging
 from jurybox.spec.loading import SPEC_FILE, load_spec
 from jurybox.store.database import Database
 from jurybox.store.jobs import Job
+from jurybox.store.projects import check_name
 from jurybox.store.snapshots import Snapshots
 from jurybox.workflow.project import Project
 
@@ -54,4 +55,6 @@ def stored_project(database: Database, project_id: int, job: Job) -> Iterator[Pr
     snapshots = Snapshots(database, project_id)
     with closing(Copies()) as copies, chdir(folder := copies.lay_out(snapshots, snapshots.get(job.snapshot).files)):
         keys = StoredKeys(database, project_id) if job.confined else None
-        yield Project(folder / SPEC_FILE, load_spec(folder / SPEC_FILE), database, keys)
+        spec = load_spec(folder / SPEC_FILE)
+        check_name(database, project_id, spec.name)
+        yield Project(folder / SPEC_FILE, spec, database, keys)

@@ -1,7 +1,9 @@
 """Do a job in this process, and say how it ended."""
 
+import _thread
 import os
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from typing import Any
@@ -24,7 +26,7 @@ def attempt(jobs: Jobs, job: Job, opening: AbstractContextManager[Project], task
     """The values to store on the job. Its state is `waiting` if it was interrupted, and is to be started again."""
     jobs.update(job.id, state="running")
     again = {"state": "waiting", "starts": 0}
-    reporter = Reporter(jobs, job.id, lambda: os.kill(os.getpid(), signal.SIGINT))
+    reporter = Reporter(jobs, job.id, _interrupt)
     with closing(reporter):
         try:
             with opening as project:
@@ -42,3 +44,11 @@ def attempt(jobs: Jobs, job: Job, opening: AbstractContextManager[Project], task
 
 def shown(error: JuryboxError) -> str:
     return storable(without_stored_folder(str(error)))
+
+
+def _interrupt() -> None:
+    """As Ctrl-C does. On Windows, a signal would end the process at once."""
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:
+        os.kill(os.getpid(), signal.SIGINT)

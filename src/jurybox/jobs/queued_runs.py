@@ -33,7 +33,10 @@ def evaluate_on_workers(project: Project, options: Options, progress: Progress) 
     if not (job and job.unfinished):
         resumed = project.find_run(options.resume).number if options.resume else None
         job = _submit(
-            queue, project, Request("run", {"max_cost": options.max_cost}, getpass.getuser(), resumed), progress
+            queue,
+            project,
+            Request("run", {"max_cost": options.max_cost}, f"{getpass.getuser()} (command line)", resumed),
+            progress,
         )
     elif not (job.queued and options.resume in (LATEST, str(job.run))):
         raise JuryboxError(

@@ -7,19 +7,23 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import partial
+from logging import WARNING
 from pathlib import Path
 from typing import Literal
 
-from procrastinate import App, PsycopgConnector, RetryStrategy
+from procrastinate import App, JobContext, PsycopgConnector, RetryStrategy
 from procrastinate.exceptions import ConnectorException
 from sqlalchemy import Connection
 
 from jurybox.calls.addresses import ALLOW_VARIABLE, read_allowed
+from jurybox.errors import StoreUnavailable
+from jurybox.hosting.keys import server_key
 from jurybox.jobs.children import Child, Reply
 from jurybox.jobs.performing import CRASHED, MOST_STARTS
 from jurybox.jobs.queue import JOBS, PARTS, Queue
 from jurybox.jobs.queued_runs import finish, give_up
 from jurybox.logs import log, log_fault
+from jurybox.store.accounts import Accounts
 from jurybox.store.batching import patiently
 from jurybox.store.database import Database
 from jurybox.store.jobs import SECONDS_UNTIL_DEAD, Job, Jobs
@@ -27,25 +31,17 @@ from jurybox.store.parts import Parts
 
 # With a second part in hand, the endpoints stay busy while the first one's last calls come in.
 _AT_ONCE = {JOBS: 4, PARTS: 2}
-_SECONDS_IDLE = 3
+_SECONDS_IDLE, _SECONDS_UNTIL_FORGOTTEN = 3, 3_600
 
 
 def work() -> None:
     """Until SIGTERM or Ctrl-C, which let the calls in flight finish."""
     read_allowed(os.environ.get(ALLOW_VARIABLE, ""))
     with closing(Database(Path())) as database:
-        asyncio.run(_Worker(Queue(database)).run())
-
-
-def _logging_faults(task: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
-    async def logged(**ids: int) -> None:
-        try:
-            await task(**ids)
-        except Exception as error:  # Procrastinate tries it again, and would say nothing.
-            log_fault("job interrupted", error, **ids)
-            raise
-
-    return logged
+        queue = Queue(database)
+        if Accounts(database).all():  # Otherwise it would take the web app's jobs, and fail them.
+            server_key("keys")
+        asyncio.run(_Worker(queue).run())
 
 
 class _Worker:
@@ -53,10 +49,11 @@ class _Worker:
         self._queue, self._database = queue, queue.database
         self._app = App(connector=PsycopgConnector(kwargs=queue.database.connection_settings, min_size=1, max_size=3))
         self._children: set[Child] = set()
+        self._busy: list[int | None] = []
         self._by_job: dict[int, Child] = {}
         self._ending, self._drained = asyncio.Event(), asyncio.Event()
         for name, task in ((JOBS, self._do_job), (PARTS, self._do_part)):
-            self._app.task(name=name, queue=name, retry=RetryStrategy(wait=5))(_logging_faults(task))
+            self._app.task(name=name, queue=name, pass_context=True, retry=RetryStrategy(wait=5))(self._watched(task))
 
     async def run(self) -> None:
         for ending in (signal.SIGTERM, signal.SIGINT):
@@ -76,6 +73,24 @@ class _Worker:
             await asyncio.wait(duties)
         log("worker ended")
 
+    def _watched(self, task: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+        """Procrastinate tries a task again when it raises. That goes on for an outage, and not for a fault of ours."""
+
+        async def watched(context: JobContext, **ids: int) -> None:
+            self._busy.append(context.job.worker_id)
+            try:
+                await task(**ids)
+            except Exception as error:
+                log_fault("job interrupted", error, **ids)
+                if isinstance(error, StoreUnavailable) or context.job.attempts + 1 < MOST_STARTS:
+                    raise
+                jobs = Jobs(self._database, ids["project"])
+                await patiently(partial(jobs.update, ids["job"], state="failed", error=CRASHED))
+            finally:
+                self._busy.remove(context.job.worker_id)
+
+        return watched
+
     async def _take_from(self, queue: str) -> None:
         """Procrastinate's loop ends when the database goes away."""
         while not self._drained.is_set():
@@ -87,7 +102,7 @@ class _Worker:
                     listen_notify=False,
                     fetch_job_polling_interval=0.25,
                     update_heartbeat_interval=1,
-                    stalled_worker_timeout=6 * SECONDS_UNTIL_DEAD,
+                    stalled_worker_timeout=_SECONDS_UNTIL_FORGOTTEN,
                     delete_jobs="successful",
                     install_signal_handlers=False,
                 )
@@ -101,12 +116,15 @@ class _Worker:
         while True:
             asked = time.monotonic()
             try:
+                for id in filter(None, set(self._busy)):  # A loop that an outage has ended sends no more of its own.
+                    await manager.update_heartbeat(id)
                 stalled = await manager.get_stalled_jobs(seconds_since_heartbeat=SECONDS_UNTIL_DEAD)
             except ConnectorException:
-                stalled, asked = [], 0
-            if time.monotonic() - asked > SECONDS_UNTIL_DEAD / 4:
+                stalled = None
+            if stalled is None or time.monotonic() - asked > SECONDS_UNTIL_DEAD / 4:
+                log("database unreachable" if stalled is None else "database back", level=WARNING)
                 trusted_from = time.monotonic() + SECONDS_UNTIL_DEAD
-            for each in stalled if time.monotonic() > trusted_from else []:
+            for each in stalled if stalled and time.monotonic() > trusted_from else []:
                 with suppress(ConnectorException):  # Another worker was first.
                     await manager.retry_job(each)
                     log("rescued", job=str(each.task_kwargs["job"]))

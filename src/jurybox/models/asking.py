@@ -58,7 +58,8 @@ def list_of(item: dict[str, Any]) -> dict[str, Any]:
 
 
 def one_of(choices: Sequence[str]) -> dict[str, Any]:
-    return {**TEXT, "enum": list(choices)}
+    """OpenAI refuses a quotation mark or a line break among the choices."""
+    return dict(TEXT) if re.search('["\n]', "".join(choices)) else {**TEXT, "enum": list(choices)}
 
 
 class Tags:

@@ -57,10 +57,12 @@ class ChatModel:
         self, turns: Sequence[Turn], usage: Usage, schema: dict[str, Any] | None = None, room: int | None = None
     ) -> Reply:
         """One reply, of at most `room` tokens. A refusal or a filtered reply is a `CallError`."""
+        is_capped = self._shared.budget.cap is not None
+        room = room or self.settings.max_tokens or (_USUAL_ROOM if is_capped else None)
         asked = {
             "temperature": self.settings.temperature,
             "seed": self.settings.seed,
-            "max_tokens": room or self.settings.max_tokens,
+            "max_tokens": room,
             "response_format": schema if self._connection.takes_schema else None,
         }
 
@@ -94,7 +96,7 @@ class ChatModel:
         if self._shared.budget.cap is None:
             return 0
         size = likely_tokens(as_text([turns, schema]))
-        return self.cost(2 * size, room or self.settings.max_tokens or _USUAL_ROOM) or 0
+        return self.cost(2 * size, room or 0) or 0
 
     def _record(self, used: Response, usage: Usage, most: float) -> None:
         usage.input_tokens += used.input_tokens

@@ -24,6 +24,7 @@ _ENDINGS: dict[str, Ending] = {
     "content_filter": "filtered",
     "refusal": "refused",
 }
+_MOST_TOKENS = 100_000_000
 
 
 class Completions:
@@ -31,14 +32,15 @@ class Completions:
 
     def __init__(self, url: str, model: str, headers: dict[str, str], room_parameter: str, shared: Shared) -> None:
         self._url, self._model, self._room_parameter = url, model, room_parameter
+        self._headers = headers  # Not the session's own, which aiohttp also sends to a proxy.
         address = urlsplit(url)
         self._origin = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+        proxy = None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme)
         self._session = aiohttp.ClientSession(
             connector=new_connector(),
-            headers=headers,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
-            proxy=None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme),
+            proxy=proxy if proxy is None or "://" in proxy else f"http://{proxy}",
         )
         shared.closing.push_async_callback(self._session.close)
 
@@ -51,7 +53,9 @@ class Completions:
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
         try:
             # A redirect could carry the key to another host.
-            async with self._session.post(self._url, json=body, allow_redirects=False) as response:
+            async with self._session.post(
+                self._url, json=body, headers=self._headers, allow_redirects=False
+            ) as response:
                 text = await read_reply(response)
         except aiohttp.ClientError as error:
             raise connection_failure(error, self._origin, "base_url") from None
@@ -72,21 +76,24 @@ class Completions:
 def _read(reply: Any) -> Response:
     """Small servers leave out all bookkeeping. A gateway may report an error under status 200."""
     choice = (reply.get("choices") or [{}])[0]
-    if reply.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
+    reason = str(choice.get("finish_reason")).partition(":")[0].lower()  # Gemini adds its own after a colon.
+    if reply.get("error") or choice.get("error") or reason in ("error", "abort"):
         error = reply.get("error") or choice.get("error")
         code = error.get("code") if isinstance(error, dict) else None
         raise Rejection(code if isinstance(code, int) and 400 <= code < 600 else 502, error or reply)
-    ending = _ENDINGS.get(choice.get("finish_reason"), "whole")
+    ending = _ENDINGS.get(reason, "whole")
     message = choice["message"] if ending == "whole" else choice.get("message") or {}
     content = message.get("content") or ""
     if not isinstance(content, str):
         content = "".join(part["text"] for part in content if part["type"] == "text")
     used = reply.get("usage") or {}
     cached = (used.get("prompt_tokens_details") or {}).get("cached_tokens")
-    tokens = [
-        each if type(each) is int and 0 <= each < 2**31 else 0
-        for each in (used.get("prompt_tokens"), used.get("completion_tokens"), cached)
-    ]
+    read, written, total = (_count(used.get(f"{each}_tokens")) for each in ("prompt", "completion", "total"))
     if message.get("refusal"):
         content, ending = str(message["refusal"]), "refused"
-    return Response(content, ending, *tokens)
+    # Gemini counts a model's thinking in the total only.
+    return Response(content, ending, read, max(written, total - read), min(_count(cached), read))
+
+
+def _count(tokens: object) -> int:
+    return tokens if type(tokens) is int and 0 <= tokens < _MOST_TOKENS else 0

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
-from jurybox.models.hub import HubModel, open_session
+from jurybox.models.hub import HubModel
+from jurybox.models.runtime import open_session, open_tokenizer
 
 MODEL = HubModel("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
 DIMENSIONS = 384
@@ -17,7 +17,7 @@ class EmbeddingModel:
     """Safe to call from several threads."""
 
     def __init__(self) -> None:
-        self._tokenizer = Tokenizer.from_file(str(MODEL.file("tokenizer.json"))).compile()
+        self._tokenizer = open_tokenizer(MODEL.file("tokenizer.json"))
         self._session = open_session(MODEL.file("onnx/model_quantized.onnx"))
 
     def embed(self, text: str) -> NDArray[np.float32]:

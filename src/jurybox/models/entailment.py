@@ -9,9 +9,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
-from tokenizers import Tokenizer
 
-from jurybox.models.hub import HubModel, open_session
+from jurybox.files.writing import replacing
+from jurybox.models.hub import HubModel
+from jurybox.models.runtime import open_session, open_tokenizer, reading
 
 MODEL = HubModel("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb")
 _GRAPH_VERSION = 2
@@ -30,7 +31,7 @@ class EntailmentModel:
     """Safe to call from several threads."""
 
     def __init__(self, graph: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(MODEL.file("tokenizer.json"))).compile()
+        self._tokenizer = open_tokenizer(MODEL.file("tokenizer.json"))
         self._session = open_session(graph)
         self._distances = _distance_buckets()
 
@@ -65,10 +66,13 @@ def _cached_graph() -> Path:
 
             from jurybox.models.deberta import build_graph
 
-            config = json.loads(MODEL.file("config.json").read_bytes())
-            partial = path.with_suffix(".partial")
-            partial.write_bytes(build_graph(load_file(MODEL.file("model.safetensors")), config).SerializeToString())
-            partial.replace(path)
+            described, weights = MODEL.file("config.json"), MODEL.file("model.safetensors")
+            with reading(described):
+                config = json.loads(described.read_bytes())
+            with reading(weights):
+                tensors = load_file(weights)
+            with replacing(path) as partial:
+                partial.write_bytes(build_graph(tensors, config).SerializeToString())
     return path
 
 

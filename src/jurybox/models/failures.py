@@ -17,16 +17,17 @@ _BY_STATUS = {
     413: Cause.TOO_LONG,
     429: Cause.THROTTLED,
 }
+_COUNTS_ROOM = re.compile(r"in the completion|output tokens|max_(completion_)?tokens", re.I)
 _OUT_OF_CREDIT = re.compile("insufficient_quota|billing_hard_limit|credit balance", re.I)
 _IN_WORDS = [
     (re.compile(r"context[ _](size|length|window)|too long|too many tokens", re.I), Cause.TOO_LONG),
-    (re.compile(r"content[ _](filter|management|policy)", re.I), Cause.FILTERED),
-    (re.compile(r"api[ _]key[ _](not valid|invalid)", re.I), Cause.KEY),
+    (re.compile(r"content[ _](filter|management|policy)|moderation|flagged", re.I), Cause.FILTERED),
+    (re.compile(r"api[ _]key[ _](not valid|invalid)|valid api[ _]key", re.I), Cause.KEY),
 ]
 _FIXES = {
     Cause.KEY: "Check the key. With a `base_url`, give it as `api_key: ${VAR}`.",
     Cause.NOT_FOUND: "Check `model` and `base_url`, which usually ends in /v1.",
-    Cause.TOO_LONG: "Use a model, or a server setting, with a longer context.",
+    Cause.TOO_LONG: "Use a model, or a server setting, with a longer context, or a lower `max_tokens`.",
 }
 _PARAMETERS = {
     "temperature": r"\btemperature\b",
@@ -45,9 +46,11 @@ def call_error(rejection: Rejection) -> CallError:
 
 def refused_parameters(rejection: Rejection, sent: Iterable[str]) -> list[str]:
     """The parameters, among those sent, that the endpoint names in turning a request down."""
-    if rejection.status not in (400, 403, 422) or _cause(rejection) in (Cause.TOO_LONG, Cause.FILTERED):
+    cause, body = _cause(rejection), as_text(_without_echo(rejection.body))
+    if rejection.status not in (400, 403, 422) or cause == Cause.FILTERED:
         return []
-    body = as_text(_without_echo(rejection.body))
+    if cause == Cause.TOO_LONG:  # vLLM counts the room that was asked for, and with none takes what is left.
+        return ["max_tokens"] if "max_tokens" in sent and _COUNTS_ROOM.search(body) else []
     # A complaint may go on to quote the request, so the first one named is the one meant.
     found = {name: match.start() for name in sent if (match := re.search(_PARAMETERS[name], body, re.I))}
     return sorted(found, key=found.__getitem__)[:1]
@@ -70,6 +73,8 @@ def _complaint(body: object) -> str:
     """The sentence in an error's body, however the provider wraps it."""
     if isinstance(body, list) and body:
         return _complaint(body[0])
+    if isinstance(body, dict) and isinstance(passed_on := body.get("metadata"), dict) and passed_on.get("raw"):
+        return as_text(passed_on["raw"])
     inner = (
         [body[key] for key in ("message", "Message", "error", "Error") if key in body] if isinstance(body, dict) else []
     )
@@ -78,5 +83,9 @@ def _complaint(body: object) -> str:
 
 def _without_echo(body: object) -> object:
     if isinstance(body, dict):
-        return {key: _without_echo(value) for key, value in body.items() if key not in ("input", "body", "request")}
+        return {
+            key: _without_echo(value)
+            for key, value in body.items()
+            if key not in ("input", "flagged_input", "body", "request")
+        }
     return list(map(_without_echo, body)) if isinstance(body, list) else body

@@ -75,6 +75,8 @@ class Native:
         )
         if details.get("refusal") or details.get("finish_reason") == "refusal":
             text, ending = as_text(details.get("refusal")) or text, "refused"
+        elif response.finish_reason == "error" or details.get("finish_reason") == "OTHER":
+            raise CallError(Cause.SERVER, f"The reply broke off: {details.get('finish_reason')}.", raw=text)
         return Response(text, ending, used.input_tokens, used.output_tokens, used.cache_read_tokens)
 
 

@@ -28,7 +28,9 @@ class Address:
     @classmethod
     def of(cls, settings: ModelSettings, secrets: Secrets) -> "Address":
         provider, _, name = secrets.expand(settings.model).partition(":")
-        base_url = secrets.expand(settings.base_url or "") or secrets.find(PROVIDER_ADDRESSES.get(provider, ""))
+        base_url = secrets.expand(settings.base_url or "") or None
+        if secrets.reads_environment:  # On a shared server, it would be a way to send a stored key elsewhere.
+            base_url = base_url or secrets.find(PROVIDER_ADDRESSES.get(provider, ""))
         if base_url and not _is_address(base_url):
             raise JuryboxError(f"The address of {settings.model} is not valid. It must look like http://HOST:PORT/v1.")
         return cls(

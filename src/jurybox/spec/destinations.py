@@ -8,6 +8,8 @@ from jurybox.spec.project import Spec
 from jurybox.spec.targets import AibotsTarget, HttpTarget
 from jurybox.spec.templates import VARIES, Uses, variables
 
+_API_KEY = "the API key's header"
+
 
 def spec_uses(spec: Spec) -> Uses:
     target = spec.target.as_http() if isinstance(spec.target, AibotsTarget) else spec.target
@@ -21,7 +23,7 @@ def model_uses(settings: ModelSettings) -> Uses:
     key = variables(settings.api_key) if settings.api_key else set(usual_keys(settings))
     where = _origin(settings.base_url) if settings.base_url else settings.provider
     others = [settings.model, settings.base_url, settings.api_version, settings.region]
-    return {(name, _destination(where, "header")) for name in key} | _uses(others, where, "address")
+    return {(name, _destination(where, _API_KEY)) for name in key} | _uses(others, where, "the address")
 
 
 def usual_keys(settings: ModelSettings) -> list[str]:
@@ -33,23 +35,29 @@ def target_uses(target: HttpTarget) -> Uses:
     uses: Uses = set()
     for request in filter(None, (target, target.setup)):
         where = _origin(request.url)
-        uses |= _uses([target.headers, request.headers], where, "header")
-        uses |= _uses([request.body, request.form], where, "body") | _uses(request.url, where, "address")
+        uses |= _uses({**target.headers, **request.headers}, where, "the header") | _uses(
+            request.url, where, request.url
+        )
+        uses |= _uses(request.body or request.form, where, "the body")
     return uses
 
 
 def provider_destination(name: str) -> set[str]:
     """Where a provider's usual variable may go before any judge uses it."""
-    return {_destination(provider, "header") for provider, names in PROVIDER_KEYS.items() if name in names}
+    return {_destination(provider, _API_KEY) for provider, names in PROVIDER_KEYS.items() if name in names}
 
 
 def _uses(template: Any, where: str, part: str) -> Uses:
+    if isinstance(template, dict):
+        return {use for name, inner in template.items() for use in _uses(inner, where, f"{part} {name}")}
+    if isinstance(template, list):
+        return {use for at, inner in enumerate(template) for use in _uses(inner, where, f"{part} {at}")}
     return {(name, _destination(where, part)) for name in variables(template)}
 
 
 def _destination(where: str, part: str) -> str:
     """The part counts too: moved from a header into the text, a key could be read back in an answer."""
-    return VARIES if "{" in where else f"{where} (in the {part})"
+    return VARIES if "{" in where else f"{where} (in {part})"
 
 
 def _origin(url: str) -> str:

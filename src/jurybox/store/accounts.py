@@ -84,7 +84,9 @@ def add_account(connection: Connection, name: str, standing: Standing, password_
     try:
         return Account(*connection.execute(insert(tables.accounts).returning(*ACCOUNT), row).one())
     except IntegrityError:
-        raise JuryboxError(f"The name {name} is taken. If it is yours, sign in. If not, add to it.") from None
+        raise JuryboxError(
+            f"The name {name} is taken. If it is yours, sign in. If not, choose another, such as your full name."
+        ) from None
 
 
 def set_password(connection: Connection, id: int, password_hash: str | None) -> None:

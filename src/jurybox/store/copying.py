@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, Table, insert, select
 
 from jurybox.errors import JuryboxError
 from jurybox.store import tables
-from jurybox.store.database import Database, id_of, lock_project
+from jurybox.store.database import URL_VARIABLE, Database, id_of, lock_project
 from jurybox.store.runs import in_utc
 
 _SERVERS_OWN = {"projects", "accounts", "members", "passes", "sign_ins", "sealed_keys", "hands", "jobs", "job_parts"}
@@ -26,7 +26,10 @@ def copy_project(source: Database, project_id: int, target: Database) -> int:
         new_id = id_of(writing, tables.projects, {"name": name})
         lock_project(writing, new_id)
         if any(writing.execute(_rows_of(table, new_id).limit(1)).first() for table in _HOLD_WORK):
-            raise JuryboxError(f"This store already has a project called `{name}`, which was left as it is.")
+            raise JuryboxError(
+                f"The store at {target.name} already has a project called `{name}`, which was left as it is. "
+                f"Restore it to a new folder, with {URL_VARIABLE} unset."
+            )
         for table in reversed(_COPIED):  # What a dry run has cached.
             writing.execute(table.delete().where(table.c.id.in_(_rows_of(table, new_id).with_only_columns(table.c.id))))
         ids: Ids = {"projects": {project_id: new_id}}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 FOLDER, URL_VARIABLE = ".jurybox", "JURYBOX_DATABASE_URL"
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _LOCK = 0x4A555259
+_PASSING = ("08", "40", "53", "57")  # The classes for connections, deadlocks, lack of room and shutdowns.
 _SQLITE = {"connect_args": {"timeout": 60}}
 _POSTGRESQL = {"connect_args": {"connect_timeout": 10}, "pool_pre_ping": True, "pool_size": 8, "max_overflow": 8}
 
@@ -54,12 +55,16 @@ class Database:
         return {name: value for name, value in settings.items() if name != "context"}
 
     @property
+    def name(self) -> str:
+        return self._engine.url.database or ""
+
+    @property
     def is_gone(self) -> bool:
         """Whether its file has been deleted or replaced, after which a write would be lost."""
         return self._file_identity() != self._opened
 
     def _file_identity(self) -> int | None:
-        file = Path(self._engine.url.database or "")
+        file = Path(self.name)
         return file.stat().st_ino if self.is_sqlite and file.is_file() else None
 
     def close(self) -> None:
@@ -69,18 +74,20 @@ class Database:
     def reading(self) -> Iterator[Connection]:
         """One consistent view, even while a run is writing."""
         with self._connection() as connection:
-            connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
             connection.commit()  # A rollback would make psycopg forget its prepared statements.
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Commits when the block ends. Never hold one across a network call."""
-        with self._writer, self._connection() as connection:
+        with self._writer, self._connection() as connection, connection.begin():
             if self.is_sqlite:  # Taking the lock at once makes a second writer wait, rather than fail.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-            connection.commit()
 
     @contextmanager
     def alone(self) -> Iterator[Connection]:
@@ -98,9 +105,13 @@ class Database:
         except IntegrityError:
             raise
         except DatabaseError as error:
-            passing = not self.is_sqlite and (isinstance(error, OperationalError) or error.connection_invalidated)
+            state = getattr(error.orig, "sqlstate", None) or "08"
+            passing = not self.is_sqlite and isinstance(error, OperationalError) and state.startswith(_PASSING)
             kind, said = StoreUnavailable if passing else JuryboxError, str(error.orig).strip().partition("\n")[0]
-            raise kind(f"Cannot use the store at {self._engine.url.database}: {said}") from error
+            fix = " If the disk is full, make room. What is stored is whole, and a run goes on with --resume." * (
+                "disk" in said
+            )
+            raise kind(f"Cannot use the store at {self.name}: {said.rstrip('.')}.{fix}") from error
 
     def _migrate(self) -> None:
         known = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))

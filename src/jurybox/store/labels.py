@@ -1,11 +1,11 @@
 """Reviewers' labels, and the record of which rows were chosen at random."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import Connection, Integer, bindparam, func, insert, select
 
 from jurybox.errors import EditConflict
 from jurybox.store import tables
@@ -69,25 +69,55 @@ class LabelRecord:
     random_sets: list[RandomSet]
 
 
+_OWN = bindparam("project_id", type_=Integer)
+_LATER_LABELS = (
+    select(tables.labels.c.id, *(tables.labels.c[each.name] for each in fields(Label)))
+    .where(tables.labels.c.project_id == _OWN, tables.labels.c.id > bindparam("last"))
+    .order_by(tables.labels.c.id)
+)
+_COUNTS = select(
+    *(
+        select(func.count()).where(each.c.project_id == _OWN).scalar_subquery()
+        for each in (tables.labels, tables.samples, tables.random_sets)
+    )
+)
+
+
 class Labels:
     def __init__(self, database: Database, project_id: int) -> None:
         self._database = database
         self._project = {"project_id": project_id}
+        self._kept: tuple[list[int], list[int], LabelRecord] = [], [], LabelRecord([], 0, [])
 
     def load(self) -> LabelRecord:
-        labels, sets = tables.labels, tables.random_sets
-        columns = [labels.c[each.name] for each in fields(Label)]
+        """The same object for as long as nothing is added. It must not be changed."""
         with self._database.reading() as connection:
-            given = connection.execute(select(*columns).filter_by(**self._project).order_by(labels.c.id)).all()
-            size = connection.scalar(select(func.max(tables.samples.c.size)).filter_by(**self._project))
-            declared = connection.execute(select(sets).filter_by(**self._project).order_by(sets.c.id)).all()
+            counts, (then, ids, record) = self._counts(connection), self._kept
+            if counts == then:
+                return record
+            rows = connection.execute(_LATER_LABELS, {**self._project, "last": ids[-1] if ids else 0}).all()
+            if len(ids) + len(rows) != counts[0]:  # One with an earlier id was committed later.
+                ids, record = [], LabelRecord([], 0, [])
+                rows = connection.execute(_LATER_LABELS, {**self._project, "last": 0}).all()
+            new = [replace(Label(*row[1:]), created_at=in_utc(row.created_at)) for row in rows]
+            size, sets = (
+                (record.sample_size, record.random_sets) if ids and counts[1:] == then[1:] else self._random(connection)
+            )
+        record = LabelRecord([*record.labels, *new], size, sets)
+        self._kept = counts, [*ids, *(row.id for row in rows)], record
+        return record
+
+    def _random(self, connection: Connection) -> tuple[int, list[RandomSet]]:
+        sets = tables.random_sets
+        size = connection.scalar(select(func.max(tables.samples.c.size)).filter_by(**self._project))
         standing: list[RandomSet] = []
-        for row in declared:
+        for row in connection.execute(select(sets).filter_by(**self._project).order_by(sets.c.id)):
             found = RandomSet(row.run, row.rubric, [(key, repeat) for key, repeat in row.members])
             standing = [each for each in standing if each != found] + ([] if row.withdrawn else [found])
-        return LabelRecord(
-            [Label(**{**row._asdict(), "created_at": in_utc(row.created_at)}) for row in given], size or 0, standing
-        )
+        return size or 0, standing
+
+    def _counts(self, connection: Connection) -> list[int]:
+        return list(connection.execute(_COUNTS, self._project).one())
 
     def add(self, labels: Sequence[Label], random_sets: Sequence[RandomSet] = ()) -> None:
         """All of them, or none."""
@@ -117,10 +147,8 @@ class Labels:
 
     def changes(self) -> list[int]:
         """Counts that rise whenever `load` would give something else."""
-        counted = (tables.labels, tables.samples, tables.random_sets)
         with self._database.reading() as connection:
-            queries = (select(func.count()).select_from(each).filter_by(**self._project) for each in counted)
-            return [connection.execute(query).scalar_one() for query in queries]
+            return self._counts(connection)
 
     def sighted(self, reviewer: str, rubric: str) -> set[Subject]:
         """The answers whose verdicts the reviewer has been shown."""

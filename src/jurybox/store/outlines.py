@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ Subject = tuple[str, str]
 _OPENING = 40
 _AT_ONCE, _ROWS_AT_ONCE = 500, 5_000
 _MOST_ENTRIES_KEPT = 500_000
+_SECONDS_TO_READ, _TIMES_AS_LONG = 30, 30
 
 
 @dataclass(slots=True)
@@ -116,19 +118,31 @@ class Outlines:
         self._database = database
         self._project_id = project_id
         self._kept: dict[int, tuple[int, Outline]] = {}
+        self._good_until: dict[int, float] = {}
         self._loading = threading.Lock()
+
+    def recent(self, run: Run) -> Outline:
+        """While the run is being written, it may lack the last rows, so that reading takes little of the time."""
+        outline = self._kept.get(run.number, (0, None))[1]
+        if outline and outline.run == run and time.monotonic() < self._good_until.get(run.number, 0):
+            return outline
+        self._good_until[run.number] = time.monotonic() + _SECONDS_TO_READ  # Meanwhile, others take the old one.
+        return self.load(run)
 
     def load(self, run: Run) -> Outline:
         """The same object for as long as the run is unchanged."""
         with self._loading, self._database.reading() as connection:
+            started = time.monotonic()
             changes = changes_by_run(connection, self._project_id)[run.number]
-            then, outline = self._kept.pop(run.number, (0, None))
+            then, outline = self._kept.get(run.number, (0, None))
             if outline is None or (then, outline.run) != (changes, run):
                 entries, positions = _entries(connection, run)
                 outline = Outline(run, entries, _verdicts(connection, run, positions, len(entries)))
+            self._kept.pop(run.number, None)
             while sum(len(kept.entries) for _, kept in self._kept.values()) > _MOST_ENTRIES_KEPT:
                 del self._kept[next(iter(self._kept))]
             self._kept[run.number] = changes, outline
+            self._good_until[run.number] = time.monotonic() + _TIMES_AS_LONG * (time.monotonic() - started)
             return outline
 
     def texts(self, run: Run) -> Iterator[tuple[int, int | None, str, str | None]]:

@@ -94,10 +94,12 @@ class Passes:
             )
 
 
-def use_up(connection: Connection, link: Pass) -> None:
+def use_up(connection: Connection, link: Pass, user: Account) -> None:
     once = update(_PASSES).where(_PASSES.c.id == link.id, _PASSES.c.uses > 0).values(uses=_PASSES.c.uses - 1)
-    if not connection.execute(once).rowcount:
+    if (details := connection.scalar(once.returning(_PASSES.c.details))) is None:
         raise NotFound(SPENT)
+    noted = {**details, "used_by": [*details.get("used_by", []), user.id]}
+    connection.execute(update(_PASSES).filter_by(id=link.id).values(details=noted))
 
 
 def _hashed(secret: str) -> str:

@@ -27,6 +27,14 @@ def add_project(database: Database, name: str) -> int:
     raise JuryboxError(f"There is already a project called `{name}`. Choose another name.")
 
 
+def check_name(database: Database, project_id: int, name: str) -> None:
+    """A spec finds its runs by its name, so one with another name would work in another's project."""
+    with database.reading() as connection:
+        own = connection.scalar(select(tables.projects.c.name).filter_by(id=project_id))
+    if name != own:
+        raise JuryboxError(f"The project's runs are kept under its name, so it must stay `{own}`.")
+
+
 def give_slug(database: Database, project_id: int) -> str:
     """It keeps the one that it has."""
     projects = tables.projects

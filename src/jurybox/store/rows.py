@@ -117,6 +117,16 @@ class Rows:
         with self._database.reading() as connection:
             return connection.scalar(query.limit(1)) is not None
 
+    def has_unjudged(self, run: Run, judge_version_id: int) -> bool:
+        verdicts, placed = tables.verdicts, tables.run_cases
+        given = select(func.count()).select_from(verdicts.join(tables.answers).join(placed))
+        given = given.where(
+            placed.c.run_id == run.id, verdicts.c.judge_version_id == judge_version_id, verdicts.c.cause.is_(None)
+        )
+        with self._database.reading() as connection:
+            cases = connection.execute(select(func.count()).where(placed.c.run_id == run.id)).scalar_one()
+            return connection.execute(given).scalar_one() < cases * run.pins.repeats
+
     def add_answers(self, attempts: Sequence[Answered]) -> None:
         """Store the attempts and fill their slots. If another process answered first, its answer stands."""
         rows = [

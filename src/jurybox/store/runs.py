@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select
+from sqlalchemy import Connection, Row, bindparam, func, insert, select
 
 from jurybox.spec.cases import Case
 from jurybox.spec.keys import hide_keys
@@ -17,6 +17,16 @@ from jurybox.text import batched, digest
 
 _CASES_AT_ONCE = 1_000
 _PINNED = ("target", "repeats", "documents", "judges", "max_cost")
+_NEWEST_PINS = (
+    select(tables.run_versions, tables.specs.c.content, tables.runs.c.created_at.label("started"))
+    .select_from(
+        tables.run_versions.join(tables.specs).join(tables.runs, tables.runs.c.id == tables.run_versions.c.run_id)
+    )
+    .where(tables.runs.c.project_id == bindparam("project_id"), tables.runs.c.number == bindparam("number"))
+    .order_by(tables.run_versions.c.id.desc())
+    .limit(1)
+)
+_NOTES = select(tables.run_notes.c.text).filter_by(run_id=bindparam("run_id")).order_by(tables.run_notes.c.id)
 
 
 @dataclass(frozen=True)
@@ -62,13 +72,10 @@ class Runs:
             return changes_by_run(connection, self._project["project_id"])
 
     def get(self, number: int) -> Run:
-        versions, notes = tables.run_versions, tables.run_notes
         with self._database.reading() as connection:
-            run = connection.execute(select(tables.runs).filter_by(**self._project, number=number)).one()
-            newest = select(versions, tables.specs.c.content).join(tables.specs).order_by(versions.c.id.desc())
-            pinned = connection.execute(newest.where(versions.c.run_id == run.id).limit(1)).one()
-            texts = list(connection.scalars(select(notes.c.text).filter_by(run_id=run.id).order_by(notes.c.id)))
-        return Run(run.id, number, in_utc(run.created_at), _pins(pinned), list(dict.fromkeys(texts)))
+            run = connection.execute(_NEWEST_PINS, {**self._project, "number": number}).one()
+            notes = list(dict.fromkeys(connection.scalars(_NOTES, {"run_id": run.run_id})))
+        return Run(run.run_id, number, in_utc(run.started), _pins(run), notes)
 
     def history(self, run: Run) -> list[Pins]:
         """All that it has had pinned, the latest first."""

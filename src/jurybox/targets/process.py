@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-from jurybox.calls.addresses import blocked
+from jurybox.calls.addresses import Allowed, started
 from jurybox.calls.shared import Shared
 from jurybox.errors import JuryboxError
 from jurybox.spec.targets import HttpTarget
@@ -29,6 +29,8 @@ async def start_application(settings: HttpTarget, folder: Path, port: int, share
     values = {"python": sys.executable, "port": port}
     command = [fill_text(word, values.get, shared.secrets) for word in settings.start or []]
     address = urlsplit(fill_text(settings.url, values.get, shared.secrets))
+    with suppress(ValueError):  # The next step names an address that is not valid.
+        started.append(Allowed(address.hostname or "", address.port or 80))
     if await _listening(address):
         raise JuryboxError(
             f"Something already listens at {settings.url}. Stop it, or use {{{{port}}}} for a free port."
@@ -54,9 +56,7 @@ async def start_application(settings: HttpTarget, folder: Path, port: int, share
 async def _listening(address: SplitResult) -> bool:
     try:
         _, connection = await asyncio.open_connection(address.hostname, address.port or address.scheme)
-    except OSError as error:
-        if refusal := blocked(error):
-            raise JuryboxError(str(refusal)) from None
+    except OSError:
         return False
     except ValueError:
         raise JuryboxError("The target's `url` is not a valid address.") from None
@@ -67,7 +67,7 @@ async def _listening(address: SplitResult) -> bool:
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """End its whole group, since a command such as `npm start` leaves the serving to a child."""
     if sys.platform == "win32":
-        process.kill()
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
     else:
         for ending in (signal.SIGTERM, signal.SIGKILL):
             with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):

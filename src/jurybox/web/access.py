@@ -1,20 +1,19 @@
 """Who may use each route of a shared server. A route with no rule here is refused to all."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from jurybox.errors import NotAllowed, NotFound, NotSignedIn, StoreUnavailable
+from jurybox.errors import JuryboxError, NotAllowed, NotFound, NotSignedIn
 from jurybox.hosting.people import People
 from jurybox.store.accounts import Account, Role
 from jurybox.store.passes import Pass
 from jurybox.web.server import SharedServer, server_of
 
-STORE_IS_AWAY = "The database cannot be reached. Try again in a moment."
 _MOST_FROM_A_STRANGER = 20_000
 
 
@@ -90,8 +89,8 @@ RULES = {
 class Identify:
     """Finds the session or the token, before any body is read."""
 
-    def __init__(self, app: ASGIApp, people: People) -> None:
-        self._app, self._passes = app, people.passes
+    def __init__(self, app: ASGIApp, people: People, failed: Callable[[Request, Exception], Response]) -> None:
+        self._app, self._passes, self._failed = app, people.passes, failed
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -106,9 +105,9 @@ class Identify:
                 )
                 request.state.held = found or None
                 if not found and int(request.headers.get("content-length", 0)) > _MOST_FROM_A_STRANGER:
-                    app = JSONResponse({"error": _signed_out(by_token)}, 401)
-            except StoreUnavailable:
-                app = JSONResponse({"error": STORE_IS_AWAY}, 503)
+                    raise _signed_out(request)
+            except JuryboxError as error:
+                app = self._failed(request, error)
         await app(scope, receive, send)
 
 
@@ -135,7 +134,7 @@ def check_access(request: Request) -> None:
     if rule is Rule.ANYONE:
         return
     if account is None:
-        raise NotSignedIn(_signed_out(request.state.by_token))
+        raise _signed_out(request)
     if rule in _ROLES:
         slug = request.path_params["slug"]
         request.state.listed = listed = server.workspace.find(slug)
@@ -162,10 +161,12 @@ def _signed_in(request: Request) -> Account:
     return account
 
 
-def _signed_out(by_token: bool) -> str:
-    if by_token:
-        return "This token is wrong, or has been revoked."
-    return "You are not signed in. Sign in, in another tab if you have unsaved work, or send an API token."
+def _signed_out(request: Request) -> NotSignedIn:
+    if request.state.by_token:
+        return NotSignedIn("This token is wrong, or has been revoked.")
+    if request.url.path.startswith("/api/"):
+        return NotSignedIn("Send `Authorization: Bearer TOKEN`. Make a token under Your account.")
+    return NotSignedIn("You are signed out. Sign in again in another tab, and then try this once more.")
 
 
 Shared = Annotated[SharedServer, Depends(shared_server)]

@@ -53,6 +53,7 @@ def serve(root: Path, host: str, port: int, ready: Callable[[str], None]) -> Non
         if is_shared:
             guard_connections()
             start_logging(sys.stderr)
+        sys.setswitchinterval(0.001)  # Otherwise each query's reply waits 5 ms behind any page that is being made.
         gc.freeze()  # Otherwise each full collection walks every imported module, and stalls a page.
         ready(f"http://{f'[{address}]' if ':' in address else address}:{port}")
         uvicorn.Server(config).run([listener])
@@ -97,7 +98,7 @@ def create_app(server: LocalServer | SharedServer) -> FastAPI:
 def _add_accounts(app: FastAPI, server: SharedServer) -> None:
     """The last middleware that is added sees a request first."""
     app.include_router(routes.shared_router, include_in_schema=False)
-    app.add_middleware(Identify, people=server.people)
+    app.add_middleware(Identify, people=server.people, failed=failed)
     app.add_middleware(
         SessionMiddleware,
         secret_key=server.session_key,

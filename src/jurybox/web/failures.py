@@ -1,5 +1,6 @@
 """Turn an error into a page, or into JSON."""
 
+from logging import WARNING
 from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
@@ -8,8 +9,9 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from jurybox.errors import EditConflict, JuryboxError, NotAllowed, NotFound, NotSignedIn, StoreUnavailable, TooManyTries
+from jurybox.logs import log
 from jurybox.spec.paths import without_stored_folder
-from jurybox.web.access import STORE_IS_AWAY, account_of
+from jurybox.web.access import account_of
 from jurybox.web.messages import reworded
 from jurybox.web.pages import render
 from jurybox.web.server import LocalServer, server_of
@@ -22,7 +24,7 @@ def failed(request: Request, error: Exception) -> Response:
     status, message = _described(error)
     is_api = request.url.path.startswith("/api/")
     if is_api or "text/html" not in request.headers.get("accept", ""):
-        conflict = {"version": error.version} if isinstance(error, EditConflict) else {}
+        conflict = {"version": error.version} if isinstance(error, EditConflict) and error.version else {}
         challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
         return JSONResponse({"error": message if is_api else reworded(message), **conflict}, status, challenge)
     if status == 401:
@@ -38,7 +40,8 @@ def failed(request: Request, error: Exception) -> Response:
 
 def _described(error: Exception) -> tuple[int, str]:
     if isinstance(error, StoreUnavailable):
-        return 503, STORE_IS_AWAY
+        log("database unreachable", level=WARNING)
+        return 503, "The database cannot be reached. Try again in a moment."
     if isinstance(error, JuryboxError):
         return _STATUSES.get(type(error), 400), without_stored_folder(str(error))
     if isinstance(error, HTTPException):

@@ -36,6 +36,7 @@ _REWORDED: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
         r" To see that, give the target's `context`\.",
         " To see that, say on the Application page where its sources are.",
     ),
+    (r"To use these, remove `cases` from the spec", "To use these, stop using the file"),
     (r"give another --seed", "give another seed"),
     (r"Name a data set: --dataset", "Name a data set:"),
 ]

@@ -109,16 +109,16 @@ class ProjectVisit:
             self.project = self.server.workspace.last_valid(self.slug)
         return self
 
-    def desk(self, rubric: str | None, reviewer: str | None = None) -> Desk:
+    def desk(self, rubric: str | None, reviewer: str | None = None, recent: bool = False) -> Desk:
         spec = self.run.pins.spec
         name = reviewer_name(reviewer) if reviewer else self.reviewer
         if self.account and fold(name) != fold(self.account.name):
             raise NotAllowed(f"You are signed in as {self.account.name}, and cannot label as {name}.")
         chosen = spec.rubric(rubric) if rubric else (spec.judged_rubrics or spec.rubrics)[0]
-        return self.desk_for(self.run, chosen, self.reviewer if self.account else name)
+        return self.desk_for(self.run, chosen, self.reviewer if self.account else name, recent)
 
-    def desk_for(self, run: Run, rubric: Rubric, name: str | None = None) -> Desk:
-        return Desk(self.project, run, rubric, name or self.reviewer, labels=self.role != "viewer")
+    def desk_for(self, run: Run, rubric: Rubric, name: str | None = None, recent: bool = False) -> Desk:
+        return Desk(self.project, run, rubric, name or self.reviewer, self.role != "viewer", recent)
 
     def job(self, id: int) -> Job:
         """Other kinds than a run show settings, which are for owners."""

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, takewhile
 from math import ceil
 
@@ -51,13 +51,15 @@ class Decision:
 class Desk:
     """As the labels stood when it was made."""
 
-    def __init__(self, project: Project, run: Run, rubric: Rubric, reviewer: str, labels: bool = True) -> None:
-        """Nothing is kept from somebody who gives no `labels`."""
-        self._labels = labels
+    def __init__(
+        self, project: Project, run: Run, rubric: Rubric, reviewer: str, labels: bool = True, recent: bool = False
+    ) -> None:
+        """Nothing is kept from somebody who gives no `labels`. A `recent` desk may lack a live run's last rows."""
+        self._labels, self._unreviewed = labels, Review(rubric, [], [])
         self.project, self.run, self.rubric, self.reviewer = project, run, rubric, reviewer
         self._record = project.labels.load()
-        self.labelled = Measurer(project, self._record).labelled(run.number, rubric)
-        self.outline = self.labelled.tally.outline
+        self.outline = (project.outlines.recent if recent else project.outlines.load)(run)
+        self.labelled = Measurer(project, self._record, self.outline).labelled(run.number, rubric)
         self.size = min(self._record.sample_size or USUAL_SIZE, len(self.outline.ranked))
 
     @cached_property
@@ -79,23 +81,20 @@ class Desk:
     def overlap(self) -> set[int]:
         """The answers that two reviewers label. They are evenly spread over the random order, so nobody chose them."""
         share, ranked = self.project.spec.review_overlap, self.outline.ranked[: self.size]
-        return {
-            at for place, at in enumerate(ranked) if ceil(round((place + 1) * share, 6)) > ceil(round(place * share, 6))
-        }
+        return set(map(ranked.__getitem__, _evenly_spread(share, len(ranked))))
 
     def lacks(self, position: int, promised: Iterable[str] = ()) -> bool:
         """Whether an answer of the sample needs another reviewer, beyond the folded names that have it in hand."""
-        given = {fold(each.reviewer) for each in self.review(position).sampled}
-        return len(given.union(promised)) < 1 + (position in self.overlap)
+        return len(self.review(position).samplers.union(promised)) < 1 + (position in self.overlap)
 
     def waits(self, position: int) -> bool:
         """Whether this reviewer could give the label that it lacks."""
         return self.lacks(position) and not self.own(position, "sample")
 
-    def deal(self, holding: Sequence[int], more: int) -> list[int]:
-        """The first answers of the sample that nobody else has in hand, besides those that the reviewer is holding."""
+    def deal(self, holding: Sequence[int], deferred: Sequence[int], more: int) -> list[int]:
+        """The first answers of the sample that nobody has in hand. What the reviewer has deferred goes to others."""
         own, dealt = fold(self.reviewer), list[int]()
-        waiting = [at for at in self.sample if self.waits(at) and at not in holding]
+        waiting = [at for at in self.sample if self.waits(at) and at not in holding and at not in deferred]
 
         def choose(held: Held) -> list[int]:
             holders = defaultdict(list)
@@ -120,7 +119,7 @@ class Desk:
         return self.project.rows.load(self.run, [entry.run_case_id])[entry.repeat - 1]
 
     def review(self, position: int) -> Review:
-        return self.labelled.reviews.get(position) or Review(self.rubric, [], [])
+        return self.labelled.reviews.get(position) or self._unreviewed
 
     def own(self, position: int, origin: Origin) -> Label | None:
         return next((each for each in self.review(position).all_by(self.reviewer)[::-1] if each.origin == origin), None)
@@ -129,7 +128,8 @@ class Desk:
         """Changes whenever this reviewer labels the answer, or the question about it changes."""
         entry = self.entry(position)
         about = (entry.key, entry.subject, self.rubric.name, fold(self.reviewer))
-        given = sum((each.key, each.subject, each.rubric, fold(each.reviewer)) == about for each in self._record.labels)
+        on_case = (each for each in self._record.labels if each.key == entry.key)
+        given = sum((each.key, each.subject, each.rubric, fold(each.reviewer)) == about for each in on_case)
         return self._version(entry, given)
 
     def note_verdicts_shown(self, positions: Iterable[int]) -> None:
@@ -208,3 +208,8 @@ class Desk:
                 "You can still give another label, which decides this answer only."
             )
         return retractions(own, self.entry(position).key)
+
+
+@lru_cache(16)
+def _evenly_spread(share: float, places: int) -> list[int]:
+    return [place for place in range(places) if ceil(round((place + 1) * share, 6)) > ceil(round(place * share, 6))]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import read_bytes
 from jurybox.files.documents import SUFFIXES, is_own_report, read_document
-from jurybox.knowledge.index import Embedded, Index, Vectors
+from jurybox.knowledge.index import Embedded, Index
 from jurybox.knowledge.passages import Passage, pack
 from jurybox.progress import Progress
 from jurybox.text import count, digest, shorten, storable
@@ -102,15 +103,18 @@ def _embedded(project: Project, by_document: dict[int, list[Passage]], progress:
     if missing := sum(len(by_document[id]) for id, data in stored.items() if data is None):
         progress.start("Indexing passages", missing)
 
-    def vector(passage: Passage) -> Vectors:
-        progress.advance("Indexing passages")
-        return embed(passage.titled)
-
-    parts = []
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for id, data in stored.items():
-            if data is None:
-                data = np.array(list(threads.map(vector, by_document[id])), "<f4").tobytes()
+        try:
+            # The threads work ahead across documents, so that small files leave no core idle.
+            lacking = [id for id, data in stored.items() if data is None]
+            vectors = threads.map(embed, [each.titled for id in lacking for each in by_document[id]])
+            for id in lacking:
+                found = []
+                for vector in islice(vectors, len(by_document[id])):
+                    found.append(vector)
+                    progress.advance("Indexing passages")
+                stored[id] = data = np.array(found, "<f4").tobytes()
                 project.documents.add_vectors(id, MODEL.revision, data)
-            parts.append(data)
-    return Embedded(np.frombuffer(b"".join(parts), "<f4").reshape(-1, DIMENSIONS), embed)
+        finally:
+            threads.shutdown(cancel_futures=True)
+    return Embedded(np.frombuffer(b"".join(filter(None, stored.values())), "<f4").reshape(-1, DIMENSIONS), embed)

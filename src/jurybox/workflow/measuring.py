@@ -72,10 +72,10 @@ def _main_part(tally: Tally) -> Part:
 class Measurer:
     """Holds one reading of the labels, and each run that has been needed."""
 
-    def __init__(self, project: Project, record: LabelRecord) -> None:
+    def __init__(self, project: Project, record: LabelRecord, *known: Outline) -> None:
         self.project = project
         self.record = record
-        self._outlines: dict[int, Outline] = {}
+        self._outlines = {each.run.number: each for each in known}
         self.cycles = cache(project.tunings.load)
 
     def outline(self, number: int) -> Outline:

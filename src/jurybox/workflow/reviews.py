@@ -1,7 +1,7 @@
 """Which labels hold for which of a run's answers, and what they add up to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -39,6 +39,11 @@ class Review:
         # A second opinion on chosen rows must not count, even if it happened to be read first.
         given = [each for each in given if each.in_order] or given
         return _last_by_reviewer([each for each in given if each.blind] or given)
+
+    @cached_property
+    def samplers(self) -> frozenset[str]:
+        """The folded names of those whose labels measure."""
+        return frozenset(fold(each.reviewer) for each in self.sampled)
 
     @property
     def unheeded(self) -> list[Label]:
@@ -91,27 +96,37 @@ def outcomes_of(labels: Sequence[Label]) -> list[Outcome]:
 
 def find_reviews(outline: Outline, rubric: Rubric, labels: Iterable[Label]) -> dict[int, Review]:
     """By position."""
-    by_subject: dict[Subject, dict[str, list[Label]]] = defaultdict(lambda: defaultdict(list))
+    by_subject: dict[Subject, list[Label]] = defaultdict(list)
     for label in labels:
         if label.rubric == rubric.name:
-            by_subject[label.subject][label.key].append(label)
-    version, reviews = rubric.version, {}
-    for subject, by_key in by_subject.items():
-        for position in outline.subjects.get(subject, []):
-            entry = outline.entries[position]
-            shown = sources_shown(rubric, entry.evidence, entry.context)
-            holding: list[Label] = []
-            outdated: list[Label] = []
-            # Labels follow a case to its new id. Twin cases, which a run has both of, each keep their own.
-            keys = [key for key in by_key if key == entry.key or not _has_twin(outline, key, entry.set_name, subject)]
-            for label in _standing(
-                sorted((each for key in keys for each in by_key[key]), key=lambda each: each.created_at)
-            ):
-                same = label.rubric_version == version and (None in (shown, label.evidence) or shown == label.evidence)
-                (holding if same else outdated).append(label)
-            if holding or outdated:
-                reviews[position] = Review(rubric, holding, outdated)
+            by_subject[label.subject].append(label)
+    # While people label, nearly every answer has the labels that it had at the last request.
+    kept = outline.memo.setdefault((Review, rubric.model_dump_json()), {})
+    reviews: dict[int, Review] = {}
+    for subject, given in by_subject.items():
+        then, found = kept.get(subject, (None, {}))
+        if then != given:
+            found = dict(_reviews_of(outline, rubric, subject, given))
+            kept[subject] = given, found
+        reviews |= found
     return reviews
+
+
+def _reviews_of(outline: Outline, rubric: Rubric, subject: Subject, given: list[Label]) -> Iterator[tuple[int, Review]]:
+    for position in outline.subjects.get(subject, []):
+        entry, version = outline.entries[position], rubric.version
+        shown = sources_shown(rubric, entry.evidence, entry.context)
+        holding: list[Label] = []
+        outdated: list[Label] = []
+        # Labels follow a case to its new id. Twin cases, which a run has both of, each keep their own.
+        own = (
+            each for each in given if each.key == entry.key or not _has_twin(outline, each.key, entry.set_name, subject)
+        )
+        for label in _standing(sorted(own, key=lambda each: each.created_at)):
+            same = label.rubric_version == version and (None in (shown, label.evidence) or shown == label.evidence)
+            (holding if same else outdated).append(label)
+        if holding or outdated:
+            yield position, Review(rubric, holding, outdated)
 
 
 def _has_twin(outline: Outline, key: str, set_name: str, subject: Subject) -> bool:

@@ -96,7 +96,7 @@ async def joined(project: Project, current: Run, progress: Progress) -> AsyncIte
                 "variables and the same version of Jurybox."
             )
         target = await open_target(project, source if asks_target else None, None, endpoints, dry=False)
-        open_judges(seats)
+        open_judges([seat for seat in seats if project.rows.has_unjudged(current, seat.version_id)])
         index = open_index(project, current.pins.documents, Progress())
         yield _engine(project, current, target, seats, index, endpoints, progress)
 

@@ -34,10 +34,11 @@ def find_sample(
     outline_of: Callable[[int], Outline],
 ) -> Sample:
     """The longest unbroken start of the rank order, and of each declared set. A row with no answer is no gap."""
+    entries = outline.entries
     labelled = {position for position, review in reviews.items() if review.sampled}
 
     def is_closed(position: int) -> bool:
-        return position in labelled or outline.entries[position].answer is None
+        return position in labelled or entries[position].answer is None
 
     drawn = outline.ranked[: record.sample_size]
     measured = [position for position in takewhile(is_closed, outline.ranked) if position in labelled]

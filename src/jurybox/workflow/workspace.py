@@ -1,6 +1,7 @@
 """The projects that one server offers: those in its folder and in the folders directly inside."""
 
 import threading
+import unicodedata
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -97,8 +98,9 @@ class Workspace:
 
 
 def project_name(written: str) -> str:
+    """As it reads back from a spec."""
     try:
-        return Spec(name=storable(written)).name
+        return Spec(name=unicodedata.normalize("NFC", " ".join(storable(written).split()))).name
     except ValidationError:
         raise JuryboxError("Give the project a name, of at most 100 characters.") from None
 

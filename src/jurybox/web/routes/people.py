@@ -49,6 +49,8 @@ def change(request: Request, server: Shared, me: Me, form: Form) -> Response:
         return done(f"{person.name}'s old password no longer works. Send them this link, which lasts a day: `{link}`")
     standing = "removed" if form["then"] == "remove" else _one_of(form["standing"], _STANDINGS)
     server.people.accounts.set_standing(person.id, standing)
+    if standing == "removed":
+        server.people.close_way_back(person)
     return done(f"{person.name} is removed. Their labels stay." if standing == "removed" else f"Saved {person.name}.")
 
 
@@ -80,6 +82,8 @@ def set_role(visit: Visit, server: Shared, me: Me, form: Form) -> Response:
     if not me.is_admin and "owner" not in {**found, person: role}.values():
         raise JuryboxError("The project needs an owner. Make somebody else one first.")
     accounts.set_role(visit.listed.id, person.id, role)
+    if role is None:
+        server.people.close_way_back(person, visit.listed.id)
     said = (
         f"{person.name} is now {'an' if role == 'owner' else 'a'} {role}."
         if role

@@ -37,5 +37,5 @@ def _as_event(label: Label, is_veiled: bool) -> Event:
         text = f"Took back their label on {about}."
     else:
         value = "(hidden until you have labelled it)" if is_veiled else outcome_text(label.value)
-        text = f"{'Overrode' if label.origin == 'picked' else 'Labelled'} {about}: {value}"
+        text = f"{'Decided' if label.origin == 'picked' else 'Labelled'} {about}: {value}"
     return Event(label.reviewer, "labels", text, created_at=label.created_at)

@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse
 from jurybox.web.forms import Form
 from jurybox.web.guards import REPORT_POLICY
 from jurybox.web.visits import ProjectVisit, Visit, done
+from jurybox.workflow.disagreements import unsettled
 from jurybox.workflow.labelling import import_labels
 from jurybox.workflow.slices import slices
 from jurybox.workflow.summary import summarise
@@ -18,7 +19,9 @@ _SMALL_SLICE = 5
 @router.get("")
 def results(visit: Visit) -> Response:
     job = visit.project.jobs.latest("run", visit.run.number)
-    return visit.page("results.html", summary=summarise(visit.results), job=job, telling=_telling_slices(visit))
+    return visit.page(
+        "results.html", summary=summarise(visit.results), job=job, telling=_telling_slices(visit), unsettled=unsettled
+    )
 
 
 def _telling_slices(visit: ProjectVisit) -> set[tuple[str, str, str]]:

@@ -35,6 +35,7 @@ class Sent(BaseModel):
 
 class Hand(BaseModel):
     holding: list[int] = Field(max_length=1_000)
+    deferred: list[int] = Field([], max_length=1_000)
     more: int = Field(ge=0)
 
 
@@ -75,7 +76,7 @@ def review(visit: Visit, rubric: str | None = None, queue: Queue = "sample") -> 
 @router.get("/review/progress")
 def progress(visit: Visit, rubric: str) -> Response:
     """The interval's width, and not its place, which would steer the reviewer."""
-    desk = visit.desk(rubric)
+    desk = visit.desk(rubric, recent=True)
     estimate = estimate_figures(desk.labelled.corrected, visit.project.spec.margin)
     return visit.page("review/progress.html", desk=desk, estimate=estimate, sample=sample_figures(desk.labelled))
 
@@ -87,8 +88,8 @@ def search(visit: Visit, words: str) -> Response:
 
 @router.post("/review/deal")
 def deal(visit: Visit, rubric: str, hand: Hand) -> Response:
-    desk = visit.desk(rubric)
-    dealt = desk.deal(hand.holding, hand.more)
+    desk = visit.desk(rubric, recent=True)
+    dealt = desk.deal(hand.holding, hand.deferred, hand.more)
     return JSONResponse({"dealt": dealt, "covered": [at for at in desk.sample if not desk.lacks(at)]})
 
 
@@ -128,7 +129,7 @@ def item(visit: Visit, position: int, rubric: str, queue: Queue, reviewer: str) 
 def decide(visit: Visit, position: int, rubric: str, queue: Queue, sent: Sent) -> Response:
     decision, origin = Decision(sent.value, sent.note.strip(), sent.marked), _ORIGINS[queue]
     version = _desk(visit, rubric, sent.reviewer, queue, position).decide(position, origin, decision, sent.seen)
-    after = visit.desk(rubric, sent.reviewer)
+    after = visit.desk(rubric, sent.reviewer, recent=True)
     return JSONResponse(
         {"version": version, "unheeded": after.own(position, origin) in after.review(position).unheeded}
     )
@@ -145,7 +146,9 @@ def verdicts(visit: Visit, position: int, rubric: str, reviewer: str) -> Respons
 def _desk(
     visit: ProjectVisit, rubric: str | None, reviewer: str | None, queue: Queue, position: int | None = None
 ) -> Desk:
-    desk = visit.desk(rubric, reviewer)
+    desk = visit.desk(rubric, reviewer, recent=position is not None)
+    if position is not None and not desk.entry(position).answer:
+        desk = visit.desk(rubric, reviewer)
     if not (visit.owns or (queue == "sample" and (position is None or position in desk.sample))):
         raise NotAllowed("Reviewers label the random sample. The other answers are for the project's owners.")
     return desk

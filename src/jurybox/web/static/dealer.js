@@ -19,13 +19,15 @@ export class Dealer {
   }
 
   async #ask() {
-    const holding = this.order.filter((entry) => !entry.mine || this.isUnsaved(entry));
-    const more = Math.max(HAND - holding.filter((entry) => !entry.mine && !entry.deferred).length, 0);
+    const positions = (test) => this.order.filter(test).map((entry) => entry.position);
+    const holding = positions((entry) => (entry.mine ? this.isUnsaved(entry) : !entry.deferred));
+    const deferred = positions((entry) => !entry.mine && entry.deferred);
+    const more = Math.max(HAND - positions((entry) => !entry.mine && !entry.deferred).length, 0);
     this.hasFailed = true;
     const { dealt, covered } = await request(this.url, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ holding: holding.map((entry) => entry.position), more }),
+      body: JSON.stringify({ holding, deferred, more }),
     });
     this.hasFailed = false;
     const labelled = new Set(covered);

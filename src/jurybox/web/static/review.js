@@ -190,7 +190,7 @@ const actions = {
   async defer() {
     if (!place) return;
     if (dealer) {
-      place.deferred = true;
+      Object.assign(place, { deferred: true, dealt: false });
       await topUp();
     }
     const next = openAfter(place).find((entry) => entry !== place);

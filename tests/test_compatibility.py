@@ -1,0 +1,73 @@
+"""What a release offered, and what it stored. Nothing in tests/releases is ever changed or removed."""
+
+import gzip
+import json
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from support.interface import RECORDED, interface
+from support.postgres import SEARCHED
+from support.release import KEY, RELEASES, SECRET, readings
+from support.team import Person
+
+from jurybox.hosting.workspace import StoredWorkspace
+from jurybox.store.database import Database
+
+RELEASED = sorted(each.name for each in RELEASES.iterdir() if each.is_dir())
+
+
+def test_the_public_interface_only_grows():
+    recorded, now = set(RECORDED.read_text("utf-8").splitlines()), set(interface())
+    assert sorted(recorded - now) == [], "Released programs use these."
+    assert sorted(now - recorded) == [], "To offer these for good, run: python tests/support/interface.py"
+
+
+def differences(then, now, place=""):
+    """Fields may be added."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return [each for name in then for each in differences(then[name], now.get(name, "missing"), f"{place}/{name}")]
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return [
+            each for at, pair in enumerate(zip(then, now, strict=True)) for each in differences(*pair, f"{place}/{at}")
+        ]
+    return [] if now == (pytest.approx(then, abs=1e-6) if isinstance(then, float) else then) else [(place, then, now)]
+
+
+def recorded(version, kind):
+    return json.loads(gzip.decompress((RELEASES / version / f"{kind}.json.gz").read_bytes()))
+
+
+@pytest.mark.parametrize("version", RELEASED)
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_released_store_opens_whole(project, team, request, monkeypatch, version, kind):
+    then = recorded(version, kind)
+    for name, text in then["files"].items():
+        project.write(name, text)
+    if kind == "sqlite":
+        with closing(sqlite3.connect(project.write(".jurybox/jurybox.db", ""))) as connection:
+            connection.executescript(then["dump"])
+    else:
+        monkeypatch.setenv(
+            "JURYBOX_DATABASE_URL", url := request.getfixturevalue("cluster").new_database(migrated=False)
+        )
+        command = [shutil.which("psql", path=SEARCHED), "-v", "ON_ERROR_STOP=1", url]
+        subprocess.run(command, input=then["dump"].encode(), check=True, stdout=subprocess.DEVNULL)
+    assert differences(then["readings"], readings(project)) == []
+
+    monkeypatch.setenv("JURYBOX_SECRET_KEY", SECRET)
+    started = team(first=False)
+    assert Person(started.port, token=then["token"]).call("GET", "")["runs"] == ["1", "2"]
+    assert "/review" in started.signed_in("rule-2").get(status=303).headers["Location"]
+    assert "Entered the key" in started.admin.get("/record").text
+    assert started.admin.call("GET", "/jobs/1")["state"]
+    with closing(StoredWorkspace(project.folder, Database(project.folder))) as workspace:
+        assert workspace.open("test").secrets().get("OPENAI_API_KEY") == KEY
+
+
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_released_archive_opens_whole(project, version):
+    project("restore", RELEASES / version / "archive.zip")
+    assert differences(recorded(version, "sqlite")["readings"], readings(project)) == []
