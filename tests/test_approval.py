@@ -6,6 +6,8 @@ from support.projects import TONE
 from support.servers import word_judge
 from support.writer import Writer
 
+pytestmark = pytest.mark.usefixtures("both_stores")
+
 
 @pytest.fixture
 def ids(project, serve):

@@ -8,6 +8,8 @@ from support.labelling import answer, judged, label, sample_rows
 from support.projects import TONE
 from support.servers import always, refusal, word_judge
 
+pytestmark = pytest.mark.usefixtures("both_stores")
+
 
 def cases(rude, flagged=None, size=100, **more):
     return [

@@ -55,7 +55,7 @@ def test_a_throttled_row_waits_as_told_and_is_scored(project, serve):
         (refusal(429, "Slow down", Retry_After="0"), "throttled", 3),
         (refusal(503, "Busy"), "server", 2),
         (Response("<html>Proxy</html>"), "server", 2),
-        (refusal(400, "The request exceeds the available context size. Lower max_tokens."), "too_long", 1),
+        (refusal(400, "The request exceeds the available context size. Lower max_tokens."), "too_long", 2),
         (refusal(400, "Blocked by the content management policy."), "filtered", 1),
     ],
 )

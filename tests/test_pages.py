@@ -16,8 +16,8 @@ def test_every_page_is_accessible_fits_a_tablet_and_loads_nothing_from_elsewhere
     axe, faults, asked = Axe(), [], []
     page.on("request", lambda request: asked.append(request.url))
 
-    def check(path, look):
-        found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    def check(path, look, **only):
+        found = page.evaluate("options => axe.run(options)", {"resultTypes": ["violations"], **only})["violations"]
         serious = (each for each in found if each["impact"] in ("serious", "critical"))
         faults.extend((path, look, each["id"], each["nodes"][0]["html"][:200]) for each in serious)
         if page.evaluate("document.documentElement.scrollWidth > innerWidth || window.broken"):
@@ -32,7 +32,8 @@ def test_every_page_is_accessible_fits_a_tablet_and_loads_nothing_from_elsewhere
         assert page.goto(site.origin + path).status < 500, path
         expect(page.locator(".job[data-job]:empty, [data-state=busy], [data-at-once] + :empty")).to_have_count(0)
         expect(page.locator("#desk:not([hidden]) #item:empty")).to_have_count(0)
-        check(path, "light")
+        page.evaluate(axe.axe_script)
+        check(path, "light", runOnly=["color-contrast"])  # The other rules see more with everything open.
         page.set_viewport_size(TABLET)
         page.emulate_media(color_scheme="dark")
         page.evaluate("document.querySelectorAll('main details').forEach(each => each.open = true)")

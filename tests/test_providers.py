@@ -177,4 +177,4 @@ def test_room_that_does_not_fit_is_not_asked_for_and_thinking_is_counted(project
         return completion(VERDICT) | {"usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 500}}
 
     summary = project.outputs("a").spec(judges={"j": serve(vllm).as_judge()}, rubrics=[TONE]).run()
-    assert (summary["usage"]["output_tokens"], "refused `max_tokens`" in summary["notes"][0]) == (400, True)
+    assert (summary["usage"]["output_tokens"], summary["notes"]) == (400, [])

@@ -9,6 +9,8 @@ import pytest
 from support.projects import COVERAGE, TONE
 from support.servers import Response, refusal, word_judge
 
+pytestmark = pytest.mark.usefixtures("both_stores")
+
 
 def echo(request):
     return {"text": f"5 {request.json['q']}"}

@@ -6,6 +6,8 @@ from support.labelling import answer, judged, label, sample_rows, tone_of, write
 from support.projects import COVERAGE, TONE
 from support.servers import word_judge
 
+pytestmark = pytest.mark.usefixtures("both_stores")
+
 CASES = [answer(n, rude=n % 3 == 0) for n in range(30)]
 
 
@@ -131,7 +133,7 @@ def test_an_export_read_back_changes_nothing(project, judge, name):
     assert project("label", name, "--json").json["labels"]["unchanged"] == 10
 
 
-def test_labels_work_on_postgresql(postgres, project, judge):
+def test_trust_carries_over_to_a_new_run(project, judge):
     assert label(project, sample_rows(project, 30))["estimate"]["value"] == pytest.approx(2 / 3)
     assert project.run()["rubrics"]["tone"]["judges"]["j"]["status"] == "trusted"
 

@@ -66,10 +66,10 @@ class ChatModel:
             "response_format": schema if self._connection.takes_schema else None,
         }
 
-        dropped: set[str] = set()
+        dropped: dict[str, Cause] = {}
 
         async def attempt() -> Reply:
-            left_out = self._refused | dropped
+            left_out = self._refused.union(dropped)
             sent = {name: value for name, value in asked.items() if value is not None and name not in left_out}
             most = self._most_cost(turns, schema, room)
             async with self._shared.budget.holding(most):
@@ -79,12 +79,13 @@ class ChatModel:
                     response = await self._caller.in_time(self._connection.request(turns, sent))
                 except Rejection as error:
                     if refused := refused_parameters(error, sent):
-                        dropped.update(refused)
+                        dropped.update(dict.fromkeys(refused, call_error(error).cause))
                         raise Amended from None
                     raise call_error(error) from None
                 self._record(response, usage, most)
             # Only a call that works without the parameter shows that the parameter was the trouble.
-            for name in sorted(dropped):
+            # That one prompt left too little room says nothing of the next.
+            for name in sorted(name for name, cause in dropped.items() if cause != Cause.TOO_LONG):
                 self._refused.add(name)
                 self._shared.note(f"{self.settings.model} refused `{name}`, so it was called without it.")
             return _reply(response, time.perf_counter() - started)

@@ -74,6 +74,7 @@ def create_app(server: LocalServer | SharedServer) -> FastAPI:
         docs_url=None,  # Both viewers would load their scripts from the internet.
         redoc_url=None,
         lifespan=lifespan,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         dependencies=[Depends(check_access)] if isinstance(server, SharedServer) else [],
     )
     for kind in (JuryboxError, HTTPException, RequestValidationError, Exception):
