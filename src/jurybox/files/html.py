@@ -1,8 +1,12 @@
 """Read HTML as blocks. Markdown and DOCX come through here too."""
 
+import re
+from itertools import accumulate
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from jurybox.files.blocks import Block, Outline
+from jurybox.files.limits import MAX_CELLS, over_limit, too_deep
 
 _NOT_CONTENT = "script, style, noscript, template, svg, nav, [role=navigation], del, s, strike"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -11,13 +15,26 @@ _INLINE = frozenset(
     "time tt u var wbr".split()
 )
 _MAX_COLUMN_NAME = 60
+_MAX_COLUMN_SPAN = 100
+_CONTAINER = re.compile(r"<(/?)(?:div|ul|ol|dl|blockquote|section|article|table)[\s>]", re.IGNORECASE)
+_MAX_OPEN = 5_000  # Far more than can be read, since sloppy pages leave some open that the parser closes.
 
 
-def html_blocks(html: str) -> list[Block]:
+class _TooManyCells(Exception):
+    pass
+
+
+def html_blocks(html: str, name: str) -> list[Block]:
+    # The parser's time grows with the square of the depth.
+    if any(depth > _MAX_OPEN for depth in accumulate(-1 if tag[1] else 1 for tag in _CONTAINER.finditer(html))):
+        raise too_deep(name)
     tree = LexborHTMLParser(html)
     for node in reversed(tree.css(_NOT_CONTENT)):
         node.decompose()
-    return _blocks(tree.body) if tree.body else []
+    try:
+        return _blocks(tree.body) if tree.body else []
+    except _TooManyCells:
+        raise over_limit(name, MAX_CELLS, "cells in a table") from None
 
 
 def _blocks(root: LexborNode) -> list[Block]:
@@ -39,8 +56,7 @@ class _Reader:
         self.marker = ""
 
     def children(self, parent: LexborNode) -> None:
-        start = parent.attributes.get("start") or ""
-        number = int(start) if start.isdecimal() else 1
+        number = _number(parent, "start")
         for node in parent.iter(include_text=True):
             if node.is_text_node:
                 self.pending.append(node.text_content or "")
@@ -100,17 +116,21 @@ def _is_header(row: LexborNode, cells: list[str]) -> bool:
 def _grid(rows: list[LexborNode]) -> list[list[str]]:
     """Cell texts by row and column. A cell merged downward is repeated in each row that it covers."""
     grid: list[dict[int, str]] = [{} for _ in rows]
+    size = 0
     for top, row in enumerate(rows):
         column = 0
         for cell in row.iter():
             while column in grid[top]:
                 column += 1
-            text, width = _flat(cell), _span(cell, "colspan")
-            for covered in grid[top : top + _span(cell, "rowspan")]:
+            text, width = _flat(cell), min(_number(cell, "colspan") or 1, _MAX_COLUMN_SPAN)
+            below = grid[top : top + (_number(cell, "rowspan") or 1)]
+            if (size := size + width * len(below)) > MAX_CELLS:
+                raise _TooManyCells
+            for covered in below:
                 covered.update({column + offset: "" if offset and top else text for offset in range(width)})
     return [[cells[column] for column in sorted(cells)] for cells in grid]
 
 
-def _span(cell: LexborNode, attribute: str) -> int:
-    value = cell.attributes.get(attribute) or ""
-    return min(max(int(value), 1), 100) if value.isdecimal() else 1
+def _number(node: LexborNode, attribute: str) -> int:
+    value = (node.attributes.get(attribute) or "").strip()
+    return int(value[:9]) if value.isdecimal() else 1

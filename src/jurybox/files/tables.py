@@ -1,23 +1,23 @@
 """Read a table from CSV, TSV, XLSX, JSON or JSONL, as people save them."""
 
 import csv
-import io
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
 from jurybox.errors import JuryboxError
-from jurybox.files.decoding import MAX_FILE_BYTES, read_text
+from jurybox.files.decoding import MAX_FILE_BYTES, find_encoding, open_text, plain_text, plain_value, read_bytes
+from jurybox.files.limits import MAX_CELLS, MAX_COLUMNS, Tally, over_limit, within_means
+from jurybox.files.records import read_records
+from jurybox.files.writing import unguard
 from jurybox.text import fold, shorten
 
-MAX_ROWS = 1_000_000
 _HEADER_WITHIN = 30
 _SEPARATORS = ",;\t|"
-_GUARDED = re.compile(r"'+[=+\-@\t\r]")
 
 _Lines = Iterable[tuple[int, list[str]]]
 IsHeader = Callable[[set[str]], bool]
@@ -43,6 +43,7 @@ class Table:
     rows: list[Row]
 
 
+@lru_cache(maxsize=1_024)
 def column_key(name: str) -> str:
     """The form in which column names are compared."""
     return fold(re.sub(r"[_\-]", " ", name))
@@ -54,39 +55,63 @@ def read_table(path: Path, is_header: IsHeader, needs: str, as_shown: bool = Fal
     With `as_shown`, a workbook's numbers and dates come as it displays them.
     """
     suffix = path.suffix.lower()
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        text = read_text(path)
-        table = _from_records(path.name, _json(text, path.name) if suffix == ".json" else _json_lines(text, path.name))
-        if not is_header(set(table.columns)):
-            raise _no_header(path.name, needs, list(table.columns.values()))
-        return table
-    if suffix == ".xlsx":
-        return _workbook(path, is_header, needs, as_shown)
-    if suffix in (".csv", ".tsv", ".txt"):
-        return _delimited(path, is_header, needs)
+    with within_means(path.name):
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            return _json(path, is_header, needs)
+        if suffix == ".xlsx":
+            return _workbook(path, is_header, needs, as_shown)
+        if suffix in (".csv", ".tsv", ".txt"):
+            return _delimited(path, is_header, needs)
     raise JuryboxError(
         f"{path.name} is not a kind of table that can be read. Save it as CSV, TSV, XLSX, JSON or JSONL."
     )
 
 
 def _delimited(path: Path, is_header: IsHeader, needs: str) -> Table:
-    text = read_text(path)
+    data = read_bytes(path)
+    encoding = find_encoding(data, path.name)
     csv.field_size_limit(MAX_FILE_BYTES)
+
+    def lines(separator: str, strict: bool = False) -> _Lines:
+        return _split(_unfenced(open_text(data, encoding)), separator, strict, path.name)
+
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    headers = {mark: _find_header(_split(text, mark, strict=False), is_header) for mark in usual + _SEPARATORS}
+    headers = {mark: _find_header(lines(mark), is_header) for mark in dict.fromkeys(usual + _SEPARATORS)}
     found = {mark: header for mark, header in headers.items() if header}
     if not found:
-        raise _no_header(path.name, needs, re.split(f"[{_SEPARATORS}]", text.strip().partition("\n")[0]))
+        first = open_text(data, encoding).read(10_000).strip().partition("\n")[0]
+        raise _no_header(path.name, needs, re.split(f"[{_SEPARATORS}]", first))
     separator = max(found, key=lambda mark: len(found[mark][1]))
-    return _below(path.name, found[separator], _split(text, separator, strict=True, name=path.name))
+    return _below(path.name, found[separator], lines(separator, strict=True))
 
 
-def _split(text: str, separator: str, strict: bool, name: str = "") -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
-    number = 0
+def _unfenced(lines: Iterator[str]) -> Iterator[str]:
+    """A table copied from a chat comes in a code fence, whose end would be read as a row."""
+    first = next(lines, "")
+    if not re.fullmatch(r"```\w*\s*", first):
+        yield from chain(filter(None, [first]), lines)
+        return
+    held = ["\n"]  # In the fence's place, so that rows keep their numbers.
+    for line in lines:
+        if not line.isspace():
+            yield from held
+            held = []
+        held.append(line)
+    yield from (line for line in held if line.strip() != "```")
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Without `strict`, the separator is only being tried, so that rows may come out far too wide."""
+    reader = csv.reader(_bounded(lines, separator, name), delimiter=separator, skipinitialspace=True, strict=strict)
+    number, tally = 0, Tally(name)
     try:
         for number, cells in enumerate(reader, start=1):
-            yield number, [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
+            if strict:
+                tally.add(cells if any(cells) else [])
+            if any(cells):
+                yield number, [cell and plain_text(unguard(cell)) for cell in cells[:MAX_COLUMNS]]
+            elif not strict:
+                yield number, []
     except csv.Error as error:
         raise JuryboxError(
             f"{name}, row {number + 1}: a quotation mark opens a cell but does not close it. "
@@ -94,10 +119,18 @@ def _split(text: str, separator: str, strict: bool, name: str = "") -> Iterator[
         ) from error
 
 
+def _bounded(lines: Iterable[str], separator: str, name: str) -> Iterator[str]:
+    """The CSV reader builds a whole row before it can be counted."""
+    for line in lines:
+        if len(line) > MAX_CELLS and line.count(separator) > MAX_CELLS:
+            raise over_limit(name, MAX_CELLS, "cells")
+        yield line
+
+
 def _workbook(path: Path, is_header: IsHeader, needs: str, as_shown: bool) -> Table:
     from jurybox.files.workbooks import read_sheets
 
-    sheets = {name: list(enumerate(rows, start=1)) for name, rows in read_sheets(path, as_shown).items()}
+    sheets = read_sheets(path, as_shown)
     found = {name: header for name, lines in sheets.items() if (header := _find_header(lines, is_header))}
     if not found:
         first = next((cells for lines in sheets.values() for _, cells in lines if any(cells)), [])
@@ -112,7 +145,9 @@ def _workbook(path: Path, is_header: IsHeader, needs: str, as_shown: bool) -> Ta
 
 def _find_header(lines: _Lines, is_header: IsHeader) -> tuple[int, list[str]] | None:
     """The first row that fits. A lone cell is a title if a wider row below it fits too, and heads wide rows."""
-    top = [(number, cells) for number, cells in islice(lines, 2 * _HEADER_WITHIN) if any(cells)]
+    top = [
+        (number, cells) for number, cells in takewhile(lambda line: line[0] <= 2 * _HEADER_WITHIN, lines) if any(cells)
+    ]
     widths = {number: sum(map(bool, cells)) for number, cells in top}
     # A row straight under one that is as wide is data, though a cell of it may read "question".
     first = (line for line in top if line[0] <= _HEADER_WITHIN and widths.get(line[0] - 1, 0) < max(widths[line[0]], 2))
@@ -136,13 +171,13 @@ def _below(name: str, header: tuple[int, list[str]], lines: _Lines) -> Table:
     for number, cells in lines:
         if number <= top or (len(cells) > 1 and cells == names):  # Joined files repeat the header.
             continue
-        if any(cell.strip() for cell in cells[len(keys) :]):
+        if "".join(cells[len(keys) :]).strip():
             raise JuryboxError(
                 f"{name}, row {number} has {len(cells)} cells but the header has {len(keys)}. "
                 "Put quotes around any text that holds the separator."
             )
         if values := {key: cell.strip() for key, cell in zip(keys, cells, strict=False) if key and cell.strip()}:
-            _add(rows, Row(f"row {number}", values), name)
+            rows.append(Row(f"row {number}", values))
     return Table(name, columns, rows)
 
 
@@ -157,49 +192,34 @@ def _columns(name: str, names: Iterable[str]) -> dict[str, str]:
     return columns
 
 
-def _json(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    value = _parse(text, name, 0)
-    if isinstance(value, dict):  # A wrapper such as {"cases": [...]}.
-        lists = [inner for inner in value.values() if isinstance(inner, list)]
-        value = lists[0] if len(lists) == 1 else value
-    if not isinstance(value, list):
-        raise JuryboxError(f"{name} must hold a list of objects, one for each row.")
-    return ((f"item {number}", record) for number, record in enumerate(value, start=1))
-
-
-def _json_lines(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    lines = enumerate(text.split("\n"))
-    return ((f"line {before + 1}", _parse(line, name, before)) for before, line in lines if line.strip())
-
-
-def _parse(text: str, name: str, lines_before: int) -> Any:
-    try:
-        # Python and pandas write a missing number as NaN.
-        return json.loads(text, strict=False, parse_constant=lambda _: None)
-    except json.JSONDecodeError as error:
-        raise JuryboxError(f"{name}, line {lines_before + error.lineno} is not valid JSON: {error.msg}.") from error
-    except (RecursionError, ValueError) as error:
-        raise JuryboxError(f"{name} is nested too deeply, or holds too long a number, to read.") from error
+def _json(path: Path, is_header: IsHeader, needs: str) -> Table:
+    data = read_bytes(path)
+    lines = _unfenced(open_text(data, find_encoding(data, path.name)))
+    table = _from_records(path.name, read_records(lines, path.name, by_line=path.suffix.lower() != ".json"))
+    if not is_header(set(table.columns)):
+        raise _no_header(path.name, needs, list(table.columns.values()))
+    return table
 
 
 def _from_records(name: str, records: Iterable[tuple[str, Any]]) -> Table:
     columns: dict[str, str] = {}
     rows: list[Row] = []
+    names: Iterable[str] = ()
     for place, record in records:
         if not isinstance(record, dict):
             raise JuryboxError(f'{name}, {place} must be an object, such as {{"input": "..."}}.')
-        named = _columns(name, record)
-        columns |= named
-        values = {column_key(key): value.strip() if isinstance(value, str) else value for key, value in record.items()}
+        if record.keys() != names:
+            names = record.keys()
+            columns |= _columns(name, map(plain_text, names))
+            if len(columns) > MAX_COLUMNS:
+                raise over_limit(name, MAX_COLUMNS, "columns")
+        values = {
+            column_key(key): plain_text(value).strip() if isinstance(value, str) else plain_value(value)
+            for key, value in record.items()
+        }
         if cells := {key: value for key, value in values.items() if key and value not in (None, "")}:
-            _add(rows, Row(place, cells), name)
+            rows.append(Row(place, cells))
     return Table(name, columns, rows)
-
-
-def _add(rows: list[Row], row: Row, name: str) -> None:
-    if len(rows) >= MAX_ROWS:
-        raise JuryboxError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it, or draw a sample.")
-    rows.append(row)
 
 
 def _no_header(name: str, needs: str, first: list[str]) -> NoHeader:

@@ -1,5 +1,6 @@
 """Read an XLSX workbook's cells as text."""
 
+import io
 import re
 import warnings
 from datetime import datetime
@@ -7,37 +8,63 @@ from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-from openpyxl.utils.escape import unescape
-
 from jurybox.errors import JuryboxError
-from jurybox.files.decoding import office_file, read_bytes
+from jurybox.files.decoding import MEGABYTE, plain_text, read_bytes
+from jurybox.files.isolation import isolated
+from jurybox.files.limits import Tally, check_extent, check_size
+from jurybox.files.office import count_markup
 
+_Sheets = dict[str, list[tuple[int, list[str]]]]
+_CELL_ENDS = (b"</v></c>", b"</is></c>")
+_ROW_ENDS = tuple(end + b"</row>" for end in _CELL_ENDS)
+_SECONDS_A_CELL = 100e-6
+_SECONDS_AN_EMPTY_CELL = 20e-6
+_ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
 _LITERAL = r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].'
 _DIGITS = re.compile(r"[#0][#0,]*(?:\.([0#]+))?")
 _DATE_PART = re.compile(r"y+|m+|d+", re.IGNORECASE)
 _REGIONAL_DATE = "mm-dd-yy"  # Excel shows this built-in format in the reader's own order.
 
 
-def read_sheets(path: Path, as_shown: bool) -> dict[str, list[list[str]]]:
-    """Each visible sheet's rows. `as_shown` applies the cells' formats, so that 15% is not read as 0.15."""
-    file = office_file(read_bytes(path), path.name)
-    sheets = {}
+def read_sheets(path: Path, as_shown: bool) -> _Sheets:
+    """Each visible sheet's filled rows. `as_shown` applies the cells' formats, so that 15% is not read as 0.15."""
+    data = read_bytes(path)
+    counts = count_markup(data, path.name, (*_CELL_ENDS, *_ROW_ENDS, b"<c ", b"<c/>", b"<row ", b"<si>"))
+    rows, cells = (sum(counts[end] for end in ends) for ends in (_ROW_ENDS, _CELL_ENDS))
+    check_size(path.name, rows - 1, max(cells, counts[b"<si>"]))
+    check_extent(path.name, counts[b"<row "], counts[b"<c "] + counts[b"<c/>"])
+    seconds = cells * _SECONDS_A_CELL + (counts[b"<c "] + counts[b"<row "]) * _SECONDS_AN_EMPTY_CELL
+    # Some programs write markup that the counts miss, so size earns time too.
+    return isolated(path.name, seconds + 10 * len(data) / MEGABYTE, _sheets, data, path.name, as_shown)
+
+
+def _sheets(data: bytes, name: str, as_shown: bool) -> _Sheets:
+    import openpyxl
+
+    sheets: _Sheets = {}
+    tally = Tally(name)
     try:
         with warnings.catch_warnings(action="ignore"):  # About features, such as drop-downs, that reading ignores.
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # Some programs write a wrong size.
-                    sheets[sheet.title] = [[_text(cell, as_shown) for cell in row] for row in sheet.iter_rows()]
+            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                if sheet.sheet_state != "visible":
+                    continue
+                sheet.reset_dimensions()  # Some programs write a wrong size.
+                rows = sheets[sheet.title] = []
+                for number, row in enumerate(sheet.iter_rows(), start=1):
+                    tally.add(cells := ["" if cell.value is None else _text(cell, as_shown) for cell in row])
+                    if any(cells):
+                        rows.append((number, cells))
+    except (JuryboxError, MemoryError, RecursionError):
+        raise
     except Exception as error:  # openpyxl passes on whatever its XML and ZIP readers raise.
-        raise JuryboxError(f"{path.name} cannot be read as a workbook: {error}") from error
+        raise JuryboxError(f"{name} cannot be read as a workbook. It may be damaged or too large: {error}") from error
     return sheets
 
 
 def _text(cell: Any, as_shown: bool) -> str:
     value = cell.value
-    if value is None or isinstance(value, str | bool):
-        return unescape(str("" if value is None else value))
+    if isinstance(value, str | bool):
+        return plain_text(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), str(value)))
     pattern = cell.number_format.partition(";")[0] if as_shown else ""
     pattern = re.sub(_LITERAL, lambda found: "".join(filter(None, found.groups())), pattern)
     if isinstance(value, int | float):

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from jurybox.errors import JuryboxError
+from jurybox.files.decoding import plain_value
+from jurybox.files.limits import too_deep, within_means
+from jurybox.files.records import count_values
 from jurybox.files.tables import Row, Table, read_table
 from jurybox.text import as_text, digest, fold, storable
 
@@ -44,6 +48,8 @@ _ROLES: dict[str, Literal["user", "assistant", "system"]] = {
     "model": "assistant",
     "system": "system",
 }
+_QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
+_BARE_TEXTS = re.compile(rf"\[(?:\s*(?:{_QUOTED}))++\s*\]")
 _DRAFT_COLUMNS = {"status", "sets", "version"}
 _EXPORT_COLUMNS = {"case", "repeat", "rubric", "verdict"}
 
@@ -82,7 +88,11 @@ class Case:
 
 def read_cases(path: Path, tell: Callable[[str], None] = lambda message: None, set_name: str = "main") -> list[Case]:
     """`tell` is told how the columns were understood. Of a sheet of drafts, the set's approved cases are read."""
-    table = read_case_table(path)
+    with within_means(path.name):
+        return _cases(read_case_table(path), tell, set_name)
+
+
+def _cases(table: Table, tell: Callable[[str], None], set_name: str) -> list[Case]:
     if drafted := table.columns.keys() >= _DRAFT_COLUMNS:
         table = replace(table, rows=[row for row in table.rows if _is_approved(row, set_name)])
         if not table.rows:
@@ -135,21 +145,28 @@ def case_columns(table: Table) -> dict[str, str]:
 def read_case(row: Row, columns: dict[str, str], tags: dict[str, str], place: str) -> Case:
     cells = {name: row.cells.get(key) for name, key in columns.items()}
     texts = {name: as_text(value) for name, value in cells.items()}
-    for name, text in texts.items():
-        if len(text) > MAX_TEXT:
-            raise JuryboxError(f"{place}: `{name}` is over the limit of {MAX_TEXT:,} characters.")
+    tagged = _tags(row, tags)
+    for name, text in (*texts.items(), *tagged.items()):
+        _check_length(text, place, name)
     if not texts["input"] and not texts.get("output"):
         raise JuryboxError(f"{place} has no input. Fill it in, or delete the row.")
-    recorded = Recorded(output=texts.get("output", ""), context=context_texts(_nested(cells.get("context"))))
+    recorded = Recorded(
+        output=texts.get("output", ""), context=context_texts(_nested(cells.get("context"), place, "context"))
+    )
     return Case(
         id=texts.get("id", ""),
         input=texts["input"],
         history=read_history(cells.get("history"), place),
         reference=texts.get("reference") or None,
         group=texts.get("group") or None,
-        tags=_tags(row, tags),
+        tags=tagged,
         recorded=[recorded] if "output" in columns or "context" in columns else [],
     )
+
+
+def _check_length(text: str, place: str, name: str) -> None:
+    if len(text) > MAX_TEXT:
+        raise JuryboxError(f"{place}: `{name}` is over the limit of {MAX_TEXT:,} characters.")
 
 
 def _tags(row: Row, columns: dict[str, str]) -> dict[str, str]:
@@ -165,19 +182,33 @@ def context_texts(value: Any) -> list[str]:
     return [text for text in texts if text.strip()]
 
 
-def _nested(value: Any) -> Any:
+def _nested(value: Any, place: str, name: str) -> Any:
     """A list in a cell: JSON, or as pandas writes it."""
-    if isinstance(value, str) and value.startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                return parse(value)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
+    if not isinstance(value, str) or not value.startswith("["):
+        return value
+    _check_length(value, place, name)
+    for parse in (json.loads, _python_list):
+        try:
+            parsed = parse(value)
+        except RecursionError:
+            raise too_deep(f"{place}: `{name}`") from None
+        except (ValueError, SyntaxError, TypeError, MemoryError):
+            continue
+        count_values(parsed, f"{place}: `{name}`")
+        return plain_value(parsed)
     return value
 
 
+def _python_list(text: str) -> Any:
+    # NumPy, and so pandas after reading Parquet, puts no commas between texts. Python would join them into one.
+    if _BARE_TEXTS.fullmatch(text):
+        text = f"[{','.join(re.findall(_QUOTED, text))}]"
+    with warnings.catch_warnings(action="ignore"):  # About backslashes, as in a Windows path.
+        return ast.literal_eval(text)
+
+
 def read_history(cell: Any, place: str) -> list[Turn]:
-    value = _nested(cell)
+    value = _nested(cell, place, "history")
     turns: list[Turn] = []
     for turn in value if isinstance(value, list) else [] if value is None else [value]:
         role = _ROLES.get(fold(as_text(turn.get("role")))) if isinstance(turn, dict) else None

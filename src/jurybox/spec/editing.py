@@ -16,7 +16,8 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 from jurybox.errors import EditConflict, JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
 from jurybox.files.writing import write_text
-from jurybox.spec.loading import parse_spec
+from jurybox.files.yaml import bounded
+from jurybox.spec.loading import SPEC_FILE, parse_spec
 from jurybox.spec.project import Spec
 from jurybox.text import digest
 
@@ -60,7 +61,7 @@ def edit_spec(path: Path, change: Callable[[Settings], object]) -> Spec:
 
 
 def load_settings(text: str) -> Any:
-    return _yaml().load(plain_spaces(text))
+    return bounded(_yaml(), SPEC_FILE).load(plain_spaces(text))
 
 
 def dump_settings(settings: Any) -> str:

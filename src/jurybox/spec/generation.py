@@ -98,6 +98,8 @@ def checked_persona(fields: dict[str, Any], place: str) -> Persona:
 def read_personas(path: Path) -> list[Persona]:
     """Of a sheet of drafts, the approved ones."""
     table = read_persona_table(path)
+    if not table.rows:
+        raise JuryboxError(f"{table.name} has a header but no personas.")
     rows, statuses = table.rows, [fold(as_text(row.cells.get("status"))) for row in table.rows]
     # In a user's own table, `status` may be a fact about the person, such as "retired".
     if table.columns.keys() >= {"status", "version"} or {*_APPROVED, "draft", "rejected", "reject"} & {*statuses}:

@@ -13,13 +13,13 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
+from jurybox.files.yaml import MAX_CHARACTERS, bounded
 from jurybox.spec.generation import read_personas
 from jurybox.spec.paths import prompt_files, resolve
 from jurybox.spec.project import Spec
 from jurybox.text import storable
 
 SPEC_FILE = "jurybox.yaml"
-_MAX_VALUES = 100_000
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?|[Tt]rue|[Ff]alse|null")
 _JSON_SETTINGS = {"body", "params", "settings"}
 _FIXES = {
@@ -49,8 +49,13 @@ def parse_spec(text: str, path: Path) -> Spec:
     data = reader.read(plain_spaces(text))
     if not isinstance(data, dict):
         raise JuryboxError(f"{path.name} must hold settings, starting with `name: my-project`.")
+    characters = 0
     for holder, key in list(prompt_files(data)):  # So that a run keeps the words that it used.
         holder[key] = read_text(resolve(path.parent, holder[key]), MEGABYTE)
+        if (characters := characters + len(holder[key])) > MAX_CHARACTERS:
+            raise JuryboxError(
+                f"{path.name}'s prompt files are over the limit of {MAX_CHARACTERS:,} characters in all."
+            )
     if isinstance(data.get("personas"), str):
         data["personas"] = read_personas(resolve(path.parent, data["personas"]))
     try:
@@ -70,12 +75,11 @@ class _Reader:
     def __init__(self, name: str) -> None:
         self._name = name
         self._lines: dict[Key, int] = {}
-        self._values = 0
 
     def read(self, text: str) -> Any:
         try:
             # YAML 1.2, because 1.1 does not allow a question mark inside braces.
-            root = YAML(typ="safe", pure=True).compose(text)
+            root = bounded(YAML(typ="safe", pure=True), self._name).compose(text)
             return root and self._value(root, ())
         except MarkedYAMLError as error:
             marks = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
@@ -102,9 +106,6 @@ class _Reader:
         return ", ".join(filter(None, [self._name, f"line {line}" if line else "", path and f"`{path}`"]))
 
     def _value(self, node: Node, key: Key) -> Any:
-        self._values += 1
-        if self._values > _MAX_VALUES:
-            raise JuryboxError(f"{self._name} is over the limit of {_MAX_VALUES:,} values.")
         self._lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, MappingNode):
             return self._mapping(node, key)

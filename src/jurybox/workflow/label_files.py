@@ -131,6 +131,8 @@ def read_outcome(rubric: Rubric, text: str) -> Outcome:
     if word in _CANNOT_JUDGE:
         return CANNOT_JUDGE
     if rubric.scale and number is not None and rubric.scale[0] <= number <= rubric.scale[1]:
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", word) and rubric.scale[0] <= number * 1_000 <= rubric.scale[1]:
+            raise JuryboxError(f"`{word}` could be {number:g} or {number * 1_000:g}. Write it without the comma.")
         return number
     fitting = [each for each in rubric.labels if number is not None and as_number(each) == number]
     # "Yes" passes only where the criteria are known to ask whether the answer is good.

@@ -1,0 +1,70 @@
+"""How much a file may hold. Sizes in bytes are in `decoding`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jurybox.errors import JuryboxError
+
+MAX_ROWS = 500_000
+MAX_COLUMNS = 16_384
+MAX_CELLS = 5_000_000
+MAX_CHARACTERS = 200_000_000
+MAX_DEPTH = 100
+# Spreadsheets save the empty rows and cells that were once formatted.
+_WITH_EMPTY = 4
+
+
+def over_limit(name: str, limit: int, what: str) -> JuryboxError:
+    return JuryboxError(f"{name} is over the limit of {limit:,} {what}. Split it into smaller files.")
+
+
+def too_deep(name: str) -> JuryboxError:
+    return JuryboxError(f"{name} is nested too deeply to read. Save it with fewer levels.")
+
+
+@contextmanager
+def within_means(name: str) -> Iterator[None]:
+    """For what is within each limit and still too much."""
+    try:
+        yield
+    except MemoryError:
+        raise JuryboxError(f"{name} needs too much memory to read. Split it into smaller files.") from None
+    except RecursionError:
+        raise too_deep(name) from None
+
+
+class Tally:
+    """Counts a sheet as it is read, so that too large a one is refused before it fills the memory."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._rows = self._filled_rows = self._cells = self._filled_cells = self._characters = 0
+
+    def add(self, cells: list[str]) -> None:
+        self._rows += 1
+        self._cells += len(cells)
+        if filled := len(cells) - cells.count(""):
+            self._filled_rows += 1
+            self._filled_cells += filled
+            self._characters += sum(map(len, cells))
+            check_size(self._name, self._filled_rows - 1, self._filled_cells)  # One row is the header.
+        if len(cells) > MAX_COLUMNS:
+            raise over_limit(self._name, MAX_COLUMNS, "columns")
+        if self._characters > MAX_CHARACTERS:
+            raise over_limit(self._name, MAX_CHARACTERS, "characters")
+        check_extent(self._name, self._rows, self._cells)
+
+
+def check_extent(name: str, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS * _WITH_EMPTY or cells > MAX_CELLS * _WITH_EMPTY:
+        raise JuryboxError(
+            f"{name} is over the limit of {MAX_ROWS * _WITH_EMPTY:,} rows or {MAX_CELLS * _WITH_EMPTY:,} cells, "
+            "counting empty ones. Copy the table alone into a new file."
+        )
+
+
+def check_size(name: str, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS:
+        raise over_limit(name, MAX_ROWS, "rows")
+    if cells > MAX_CELLS:
+        raise over_limit(name, MAX_CELLS, "cells")
