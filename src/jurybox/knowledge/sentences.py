@@ -33,16 +33,20 @@ def _trim(text: str, start: int, end: int) -> Span:
 def _join_fragments(text: str, spans: list[Span]) -> list[Span]:
     """A list marker joins the sentence after it, and bare punctuation joins the one before."""
     joined: list[Span] = []
+    had_words = False  # Remembered, since reading a long run of punctuation again for each piece takes minutes.
     for start, end in spans:
         if start == end:
             continue
-        if joined:
-            before = text[slice(*joined[-1])]
-            marker = _BARE_MARKER.fullmatch(before) and "\n" not in text[joined[-1][1] : start]
-            if marker or not _has_words(before) or not _has_words(text[start:end]):
-                start = joined.pop()[0]
+        has_words = _has_words(text[start:end])
+        if joined and (not had_words or not has_words or _is_marker(text, joined[-1], start)):
+            start = joined.pop()[0]
+        had_words = had_words or has_words
         joined.append((start, end))
     return joined
+
+
+def _is_marker(text: str, span: Span, following: int) -> bool:
+    return bool(_BARE_MARKER.fullmatch(text, *span)) and "\n" not in text[span[1] : following]
 
 
 def _has_words(text: str) -> bool:
