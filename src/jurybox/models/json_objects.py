@@ -6,12 +6,14 @@ import re
 import warnings
 from typing import Any
 
+from jurybox.files.records import count_values
 from jurybox.text import fold
 
 _LANDMARK = re.compile(
     r"""\{(?=\s*(?:["'}]|\w+\s*:))|[<\[](/?)(think|thinking|thought|reasoning)[>\]]""", re.IGNORECASE
 )
 _MAX_MALFORMED = 50
+_LONGEST_LITERAL = 100_000  # Python's parser takes hundreds of bytes for each character.
 
 
 class Unreadable(Exception):
@@ -46,14 +48,19 @@ def find_objects(reply: str) -> tuple[list[dict[str, Any]], str]:
 
 def _object_at(reply: str, start: int) -> tuple[dict[str, Any], int] | None:
     try:
-        return json.JSONDecoder(strict=False, object_pairs_hook=_fields).raw_decode(reply, start)
+        value, end = json.JSONDecoder(strict=False, object_pairs_hook=_fields).raw_decode(reply, start)
+        count_values(value, "The reply")  # Refuses deep nesting.
+        return value, end
     except (ValueError, RecursionError):
         pass
     # Single quotes and trailing commas are exact as Python. Nothing is guessed.
     end = reply.rfind("}") + 1
+    if end - start > _LONGEST_LITERAL:
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):
             value = _literal(ast.parse(reply[start:end], mode="eval").body)
+        json.dumps(value)  # Python also has sets, bytes and numbers that JSON cannot hold.
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return None
     return (value, end) if isinstance(value, dict) else None
