@@ -11,7 +11,7 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m compileall -q src  # Tests start many processes, and some machines cache no bytecode.
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n 3
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -1,8 +1,10 @@
 import os
 import shutil
 from contextlib import closing
+from functools import cache
 
 import pytest
+import typer
 from hypothesis import settings
 from support.postgres import SEARCHED, Cluster
 from support.projects import Project
@@ -12,6 +14,8 @@ from support.web import Site
 
 # Tests already fill every core, and each process would start a thread for each.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A process builds its commands once. Tests run thousands in one.
+typer.main.get_command = cache(typer.main.get_command)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

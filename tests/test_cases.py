@@ -8,6 +8,8 @@ import pytest
 from support.projects import COVERAGE, TONE
 from support.servers import word_judge
 
+from jurybox.spec.cases import read_cases
+
 PAIRS = [("Où est le café?", "It’s €5, “roughly”."), ("Two; lines", "One\nTwo")]
 CSV = 'input,output\nOù est le café?,"It’s €5, “roughly”."\nTwo; lines,"One\nTwo"\n'
 RECORDS = [{"input": question, "output": answer} for question, answer in PAIRS]
@@ -141,3 +143,15 @@ def test_a_workbook_is_read_as_it_is_shown(read, project):
         book.active.cell(number, 2).number_format = pattern
     book.save(project.folder / "a.xlsx")
     assert [row["output"] for row in read("a.xlsx")] == [shown for *_, shown in cells]
+
+
+def test_a_percent_sign_that_is_only_text_does_not_scale(tmp_path):
+    book, shown = (
+        openpyxl.Workbook(),
+        {'0" %"': "12 %", r"0\%": "12%", "0%": "1200%", "0.0#": "12.0", "0.##": "12", "#,##0,": "12"},
+    )
+    book.active.append(["input"])
+    for row, pattern in enumerate(shown, start=2):
+        book.active.cell(row, 1, 12).number_format = pattern
+    book.save(tmp_path / "cases.xlsx")
+    assert [each.input for each in read_cases(tmp_path / "cases.xlsx")] == list(shown.values())

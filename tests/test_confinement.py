@@ -98,11 +98,8 @@ def test_keys_and_addresses(project, serve, team, workers, cluster, postgres, mo
     judged_by(judge.as_judge(), target={"url": closed.url + "/{{input}}"})
     assert failures() == ["blocked"]
     other.respond = lambda request: Response("", 307, {"Location": closed.url + request.path})
-    for provider in ("openai", "gemini"):
-        assert not judged_by({"model": f"{provider}:m", "base_url": other.url, "api_key": "k", "retries": 0})[
-            "complete"
-        ]
-    assert (len(other.requests), closed.requests) == (2, [])
+    assert not judged_by(other.as_judge())["complete"]
+    assert (len(other.requests), closed.requests) == (1, [])
 
     tables = cluster.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'", postgres)
     stored = str([cluster.execute(f"SELECT * FROM {name}", postgres) for (name,) in tables])

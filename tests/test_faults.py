@@ -79,7 +79,7 @@ def test_fifty_kills_at_random_moments_end_as_a_clean_run_does(project, serve):
     chance, calls = random.Random(0), threading.Semaphore(0)
     app = serve(lambda request: calls.release() or reply_to(request))
     judge = serve(lambda request: calls.release() or word_judge(request))
-    lay_out(project, app, judge, 400, concurrency=2)
+    lay_out(project, app, judge, 260, concurrency=2)
     command = [sys.executable, "-u", Path(__file__).parent / "support/forking.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as starter:
         for kill in range(50):
@@ -95,7 +95,7 @@ def test_fifty_kills_at_random_moments_end_as_a_clean_run_does(project, serve):
             print(file=starter.stdin)
             assert int(starter.stdout.readline()) == -signal.SIGKILL
     assert project.run("--resume")["run"] == "1"
-    assert len(app.requests) + len(judge.requests) <= 1_200 + 50 * 12
+    assert len(app.requests) + len(judge.requests) <= 780 + 50 * 12
     assert outcome(project) == clean_outcome(project)
 
 

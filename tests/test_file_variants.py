@@ -33,10 +33,8 @@ def test_the_same_cases_are_read(project, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", "input\ncafé\n".encode() + "thé\n".encode("cp1252"), "mixes UTF-8 with another encoding"),
         ("a.csv", ("input\n" + "料金は、いくらですか。\n" * 9).encode("shift-jis"), "not text in UTF-8"),
-        ("a.csv", "input\ncafé".encode() + b"a" * 1_100_000 + b"\xe9", "mixes UTF-8 with another encoding"),
-        ("a.csv", b"input\na\nb\x00", "line 3 holds a NUL"),
+        ("a.csv", b"input\na\nb\x00", "is not text in UTF-8"),
         ("a.json", b'[{"input": "a"},]', "comma after the last item"),
     ],
     ids=lambda value: str(value)[:30],

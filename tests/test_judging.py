@@ -6,8 +6,6 @@ import pytest
 from support.projects import COVERAGE, TONE
 from support.servers import always, completion, refusal, word_judge
 
-pytestmark = pytest.mark.usefixtures("both_stores")
-
 
 @pytest.mark.parametrize(
     ("labels", "verdict", "score"),

@@ -178,3 +178,10 @@ def test_room_that_does_not_fit_is_not_asked_for_and_thinking_is_counted(project
 
     summary = project.outputs("a").spec(judges={"j": serve(vllm).as_judge()}, rubrics=[TONE]).run()
     assert (summary["usage"]["output_tokens"], summary["notes"]) == (400, [])
+
+
+@pytest.mark.parametrize("provider", ["azure", "anthropic", "gemini"])
+def test_no_key_follows_a_redirect(ask, serve, provider):
+    elsewhere = serve(lambda request: PROVIDERS[provider][1](VERDICT))
+    ask(provider, Response("", 307, {"Location": elsewhere.url}), status=3)
+    assert elsewhere.requests == []

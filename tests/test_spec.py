@@ -6,6 +6,7 @@ from support.servers import always
 
 from jurybox.spec.base import Settings
 from jurybox.spec.loading import load_spec
+from jurybox.workflow.revising.edits import shown_text
 
 CHAT = "judges: {j: 'openai:m'}\n"
 DOCS = Path(__file__).parents[1] / "docs"
@@ -98,3 +99,17 @@ def test_the_examples_in_the_docs_are_valid(tmp_path):
     for example in examples:
         (tmp_path / "jurybox.yaml").write_text(example if example.startswith("name:") else f"name: x\n{example}")
         load_spec(tmp_path / "jurybox.yaml")
+
+
+def test_a_settings_name_may_be_in_any_case_and_the_users_names_are_kept(project):
+    judges = "Judges:\n  Model: {Model: 'openai:m', API Key: sk-typed}\n"
+    target = "Target: {URL: 'http://a', Body: {Name: '{{input}}'}}\n"
+    path = project.write("jurybox.yaml", f"Name: x  # ours\n{judges}{target}")
+    spec = load_spec(path)
+    assert (list(spec.judges), spec.judges["Model"].api_key, list(spec.target.body)) == (
+        ["Model"],
+        "sk-typed",
+        ["Name"],
+    )
+    shown, _ = shown_text(path)
+    assert ("sk-typed" in shown, "name: x  # ours" in shown) == (False, True)

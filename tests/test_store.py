@@ -6,17 +6,16 @@ from alembic.migration import MigrationContext
 from support.projects import TONE
 from support.servers import word_judge
 
-from jurybox.store.database import Database
+from jurybox.store.database import Database, upgrade
 from jurybox.store.tables import metadata
 
 
-def differences(folder):
-    with closing(Database(folder)) as database, database.reading() as connection:
-        return compare_metadata(MigrationContext.configure(connection), metadata)
-
-
-def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):
-    assert differences(tmp_path) == []
+def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path, both_stores):
+    with closing(Database(tmp_path)) as database, database.alone() as connection:
+        metadata.drop_all(connection)
+        connection.exec_driver_sql("DELETE FROM alembic_version")
+        upgrade(connection)
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_postgresql_holds_a_run(project, serve, postgres):
@@ -25,11 +24,10 @@ def test_postgresql_holds_a_run(project, serve, postgres):
     project.spec(knowledge="docs", judges={"j": serve(word_judge).as_judge()}, rubrics=["accuracy", TONE]).run()
     second = project.run()
     assert (second["run"], second["usage"]["cached"], second["rubrics"]["accuracy"]["jury_score"]) == ("2", 4, 0.5)
-    assert differences(project.folder) == []
     assert not (project.folder / ".jurybox").exists()
 
 
-def test_projects_in_one_store_keep_their_own_runs(project):
+def test_projects_in_one_store_keep_their_own_runs(project, both_stores):
     project.outputs("A.", context="A.").spec(judges=["builtin:overlap"]).run()
     assert project.spec(name="other").run()["run"] == "1"
     assert "There is no run `2`" in project.error("results", "2")

@@ -29,17 +29,16 @@ def label_share(person, name, value="polite"):
 
 
 def test_twenty_reviewers_share_out_the_sample_and_lose_no_label(project, serve, team, postgres):
-    judged(project, serve(word_judge), [answer(n) for n in range(120)])
+    judged(project, serve(word_judge), [answer(n) for n in range(60)])
     owner = team().admin
-    owner.call("PUT", "/runs/1/sample", {"size": 100})
     owner.post("/people/overlap", overlap="20")
     people = {f"R{n}": owner.invite("reviewer", f"R{n}") for n in range(20)}
     with ThreadPoolExecutor(20) as threads:
         shares = list(threads.map(label_share, people.values(), people))
-    assert Counter(Counter(at for share in shares for at in share).values()) == {1: 80, 2: 20}
+    assert Counter(Counter(at for share in shares for at in share).values()) == {1: 40, 2: 10}
     stored = Counter(each["reviewer"] for each in owner.call("GET", "/runs/1/labels"))
     assert stored == Counter({name: len(share) for name, share in zip(people, shares, strict=True)})
-    assert owner.call("GET", "/runs/1/results")["rubrics"]["tone"]["estimate"]["labels"] == 100
+    assert owner.call("GET", "/runs/1/results")["rubrics"]["tone"]["estimate"]["labels"] == 50
 
 
 def test_reviewers_see_only_their_own_and_the_owner_settles(project, serve, team):

@@ -52,7 +52,7 @@ def test_other_sites_and_oversized_requests_are_refused(project, site):
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "example.org"])
 def test_it_listens_on_loopback_only(project, host):
-    assert "no accounts" in project.error("serve", "--host", host)
+    assert ("takes an address" if host == "example.org" else "no accounts") in project.error("serve", "--host", host)
 
 
 def test_a_port_in_use_is_explained(project, site):

@@ -6,8 +6,6 @@ Importing once makes many starts cheap.
 import os
 import sys
 
-import alembic.command  # noqa: F401
-
 import jurybox
 import jurybox.models.completions
 import jurybox.targets.http

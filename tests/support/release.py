@@ -26,6 +26,7 @@ READINGS = ["results 1", "results 2", "compare 1 2", "disagreements --run 1", "t
 
 def readings(project):
     found = {each: project(*each.split(), "--json", status=None).json for each in READINGS}
+    del found["tune tone --show"]["prompt_file"]  # A path.
     return found | {f"rows {run}": project.rows("--run", run) for run in "12"}
 
 

@@ -22,6 +22,7 @@ from jurybox.cli import (
     tuning,
 )
 from jurybox.cli.console import BAD_INPUT, INTERRUPTED, complain
+from jurybox.collecting import collect_seldom
 from jurybox.errors import JuryboxError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -57,7 +58,7 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # By default, reading a large run spends much of its time looking for garbage.
+    collect_seldom()
     # Being told to end is like Ctrl-C: connections close, and a started application is stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console that is not UTF-8 cannot show every answer.

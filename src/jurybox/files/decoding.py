@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,6 @@ from jurybox.errors import JuryboxError
 MEGABYTE = 1_000_000
 MAX_FILE_BYTES = 200 * MEGABYTE
 _ENCODINGS = ["utf-8", "windows-1252"]
-# Accented letters, typographic marks and emoji in UTF-8. No real text in Windows-1252 has these pairs.
-_UTF_8 = re.compile(rb"\xc3[\xa1-\xaa\xac-\xba]|\xe2\x80[\x80-\xbf]|\xf0\x9f")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -29,38 +26,14 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def find_encoding(data: bytes, name: str) -> str:
     # UnicodeDammit takes an empty text for a failure, and logs a warning.
-    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-16"
-    if data in (b"", codecs.BOM_UTF8):
-        return "utf-8"
-    found = UnicodeDammit(_telling_part(data), user_encodings=_ENCODINGS)
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf-16" if len(data) == 2 else "utf-8"
+    found = UnicodeDammit(data, user_encodings=_ENCODINGS)
     encoding = found.original_encoding or ""
-    unknown = f"{name} is not text in UTF-8, UTF-16 or Windows-1252"
-    # When the candidates fail, it goes on to guess.
-    if found.contains_replacement_characters or not encoding.startswith(("utf", *_ENCODINGS)):
-        raise JuryboxError(f"{unknown}. Save it as UTF-8.")
-    mixed = JuryboxError(f"{name} mixes UTF-8 with another encoding, as joined files can. Save it as UTF-8.")
-    if encoding == "windows-1252" and _UTF_8.search(data):
-        raise mixed
-    try:
-        file, line = open_text(data, encoding), 1
-        while text := file.read(MEGABYTE):
-            before, nul, _ = text.partition("\x00")
-            line += before.count("\n")
-            if nul:
-                raise JuryboxError(f"{unknown}: line {line} holds a NUL character. Remove it, or save it as UTF-8.")
-    except UnicodeDecodeError:
-        raise mixed from None
+    is_guess = found.contains_replacement_characters or not encoding.startswith(("utf", *_ENCODINGS))
+    if is_guess or "\x00" in (found.unicode_markup or ""):
+        raise JuryboxError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return encoding
-
-
-def _telling_part(data: bytes) -> bytes:
-    """A megabyte from where plain ASCII ends. Decoding a large file whole can take seven times its size."""
-    first = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
-    start = first.start() if first else 0
-    # An even place at two ASCII bytes splits no character, in UTF-8 or in UTF-16.
-    cut = re.compile(rb"[\x00-\x7f]{2}").search(data, start + MEGABYTE)
-    return data[start : cut.start() + cut.start() % 2 if cut else None]
 
 
 def open_text(data: bytes, encoding: str) -> io.TextIOWrapper:

@@ -66,26 +66,28 @@ def _text(cell: Any, as_shown: bool) -> str:
     if isinstance(value, str | bool):
         return plain_text(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), str(value)))
     pattern = cell.number_format.partition(";")[0] if as_shown else ""
+    is_share = "%" in re.sub(_LITERAL, "", pattern)  # In quotes, the sign is only text.
     pattern = re.sub(_LITERAL, lambda found: "".join(filter(None, found.groups())), pattern)
     if isinstance(value, int | float):
-        return _number(value, pattern)
+        return _number(value, pattern, is_share)
     if isinstance(value, datetime) and value.time() == datetime.min.time():
         worded = pattern != _REGIONAL_DATE and re.fullmatch(r"[ymd\W]+", pattern, re.IGNORECASE)
         return _DATE_PART.sub(lambda part: _date_part(value, part[0].lower()), pattern) if worded else f"{value:%F}"
     return str(value).removesuffix(":00")
 
 
-def _number(value: float, pattern: str) -> str:
+def _number(value: float, pattern: str, is_share: bool) -> str:
     """Percentages, currencies, fixed decimals and leading zeros. Any other format gives the plain number."""
     found = list(_DIGITS.finditer(pattern))
-    if len(found) != 1 or "?/" in pattern:
+    if len(found) != 1 or "?/" in pattern or found[0][0].endswith(",") or pattern[found[0].end() :].startswith(","):
         return f"{value:.15g}"
     (digits,) = found
     places = len(digits[1] or "")
-    exact = Decimal(f"{abs(value):.15g}") * (100 if "%" in pattern else 1)
+    exact = Decimal(f"{abs(value):.15g}") * (100 if is_share else 1)
     rounded = exact.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
     width = digits[0].partition(".")[0].count("0") + (places and places + 1)
     text = f"{rounded:0{width}{',' if ',' in digits[0] else ''}.{places}f}"
+    text = re.sub(rf"0{{0,{(digits[1] or '').count('#')}}}$", "", text).removesuffix(".")
     return f"{'-' if value < 0 else ''}{pattern[: digits.start()]}{text}{pattern[digits.end() :]}"
 
 

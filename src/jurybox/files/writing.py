@@ -57,7 +57,12 @@ def write_table(
     lines = ([row.get(column) for column in columns] for row in rows)
     with replacing(path) as partial:
         if path.suffix.lower() == ".xlsx":
-            _write_workbook(partial, columns, lines, choices or {})
+            from xlsxwriter.exceptions import FileCreateError
+
+            try:
+                _write_workbook(partial, columns, lines, choices or {})
+            except FileCreateError as error:
+                raise error.args[0] from None
         else:
             _write_csv(partial, columns, lines)
 

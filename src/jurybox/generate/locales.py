@@ -8,6 +8,7 @@ from ruamel.yaml.error import YAMLError
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
+from jurybox.files.yaml import bounded
 from jurybox.generate.languages import language_code
 from jurybox.spec.base import Settings
 from jurybox.spec.generation import Shares
@@ -40,7 +41,9 @@ def load_locale(name: str | None, folder: Path) -> Locale:
     if not path.is_file():
         raise JuryboxError(f"There is no locale `{name}`. Use {', '.join(bundled)}, or the path of your own YAML file.")
     try:
-        return Locale.model_validate(YAML(typ="base", pure=True).load(plain_spaces(read_text(path, MEGABYTE))))
+        return Locale.model_validate(
+            bounded(YAML(typ="base", pure=True), path.name).load(plain_spaces(read_text(path, MEGABYTE)))
+        )
     except (YAMLError, RecursionError) as error:
         raise JuryboxError(f"{path.name} is not valid YAML: {error}") from None
     except ValidationError as error:

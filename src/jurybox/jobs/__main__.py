@@ -1,31 +1,11 @@
-"""The process of a job that the web app runs itself. Its arguments are the store's folder and two ids."""
+"""A job's process. Its arguments are the module that does the work, a word for it, and two ids."""
 
-import signal
 import sys
-from contextlib import closing, suppress
-from pathlib import Path
+from importlib import import_module
 
-from jurybox.jobs.locks import job_lock
-from jurybox.jobs.opening import keep_output_private, stored_project
-from jurybox.jobs.performing import attempt
-from jurybox.jobs.tasks import perform
-from jurybox.store.database import Database
-from jurybox.store.jobs import Jobs
-from jurybox.workflow.project import open_project
-
-
-def main(folder: Path, project_id: int, id: int) -> None:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(Database(folder)) as database, job_lock(folder, id):
-        jobs = Jobs(database, project_id)
-        if (job := jobs.get(id)).unfinished:
-            if job.confined:
-                keep_output_private()
-            opening = stored_project(database, project_id, job) if job.snapshot else open_project(folder)
-            jobs.update(id, **attempt(jobs, job, opening, perform))
-
+from jurybox.collecting import collect_seldom
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    collect_seldom()
+    module, word, *ids = sys.argv[1:]
+    import_module(f"jurybox.jobs.{module}").main(word, *map(int, ids))

@@ -8,7 +8,6 @@ import asyncio
 import json
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
@@ -101,7 +100,3 @@ def main(what: str, project_id: int, id: int) -> None:
         line.reply(None, again=True)
     except JuryboxError as error:
         line.reply(None, error=shown(error))
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -58,7 +58,7 @@ class Child:
         last: Reply = {"error": CRASHED}
         with TemporaryDirectory(prefix="jurybox-", ignore_cleanup_errors=True) as scratch:
             self._process = process = await asyncio.create_subprocess_exec(
-                *command("jurybox.jobs.child", what, project_id, job.id),
+                *command("child", what, project_id, job.id),
                 stdin=PIPE,
                 stdout=PIPE,
                 env=environment(job) | {"TMPDIR": scratch},

@@ -24,7 +24,7 @@ _HARMLESS_STARTS = ("JURYBOX_", "PG", "PYTHON", "LC_", "LD_", "XDG_", "SSL_", "H
 
 def command(module: str, *arguments: object) -> list[str]:
     # -P keeps the project's own modules from standing in for Jurybox's.
-    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+    return [sys.executable, "-P", "-m", "jurybox.jobs", module, *map(str, arguments)]
 
 
 def environment(job: Job) -> dict[str, str]:

@@ -80,7 +80,7 @@ class Supervisor:
         else:
             project.jobs.update(job.id, starts=job.starts + 1)
             self._processes[home, job.id] = subprocess.Popen(
-                command("jurybox.jobs", home, project.id, job.id),
+                command("local", home, project.id, job.id),
                 cwd=None if job.confined else home,
                 env=environment(job),
                 stdin=subprocess.DEVNULL,

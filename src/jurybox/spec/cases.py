@@ -18,6 +18,7 @@ from jurybox.files.tables import Row, Table, read_table
 from jurybox.text import as_text, digest, fold, storable
 
 MAX_TEXT = 500_000
+_LONGEST_ID = 500
 TAG_PREFIX = "tag: "
 _NAMES = {
     "input": ("input", "question", "prompt", "query", "user input", "inputs", "questions", "prompts"),
@@ -148,6 +149,8 @@ def read_case(row: Row, columns: dict[str, str], tags: dict[str, str], place: st
     tagged = _tags(row, tags)
     for name, text in (*texts.items(), *tagged.items()):
         _check_length(text, place, name)
+    if len(texts.get("id", "")) > _LONGEST_ID:
+        raise JuryboxError(f"{place}: an id has at most {_LONGEST_ID} characters. If this is no id, rename its column.")
     if not texts["input"] and not texts.get("output"):
         raise JuryboxError(f"{place} has no input. Fill it in, or delete the row.")
     recorded = Recorded(

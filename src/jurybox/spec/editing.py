@@ -8,6 +8,7 @@ from typing import Any
 from filelock import FileLock
 from platformdirs import user_cache_path
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
@@ -18,6 +19,7 @@ from jurybox.files.decoding import MEGABYTE, plain_spaces, read_text
 from jurybox.files.writing import write_text
 from jurybox.files.yaml import bounded
 from jurybox.spec.loading import SPEC_FILE, parse_spec
+from jurybox.spec.names import usual_name
 from jurybox.spec.project import Spec
 from jurybox.text import digest
 
@@ -61,7 +63,23 @@ def edit_spec(path: Path, change: Callable[[Settings], object]) -> Spec:
 
 
 def load_settings(text: str) -> Any:
-    return bounded(_yaml(), SPEC_FILE).load(plain_spaces(text))
+    settings = bounded(_yaml(), SPEC_FILE).load(plain_spaces(text))
+    _use_usual_names(settings, ())
+    return settings
+
+
+def _use_usual_names(settings: Any, above: tuple[str | int, ...]) -> None:
+    if isinstance(settings, list):
+        for position, inner in enumerate(settings):
+            _use_usual_names(inner, (*above, position))
+    for position, (written, inner) in enumerate(
+        list(settings.non_merged_items()) if isinstance(settings, CommentedMap) else ()
+    ):
+        if (name := usual_name(str(written), above)) != str(written) and name not in settings:
+            settings.insert(position, name, settings.pop(written))
+            if written in settings.ca.items:
+                settings.ca.items[name] = settings.ca.items.pop(written)
+        _use_usual_names(inner, (*above, name))
 
 
 def dump_settings(settings: Any) -> str:

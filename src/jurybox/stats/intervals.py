@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -37,6 +36,8 @@ def equal_clusters(codes: Codes) -> float:
 
 
 def student(clusters: float) -> float:
+    from scipy.special import stdtrit  # It is slow to import, and a run with no labels may not need it.
+
     return float(stdtrit(max(clusters - 1, 1), 0.975))
 
 

@@ -3,7 +3,6 @@
 from math import sqrt
 
 import numpy as np
-from scipy.special import bdtrc, ndtr
 
 from jurybox.stats.estimate import features_of, fit
 from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters, with_unknown_share
@@ -13,6 +12,8 @@ _MOST_SIMULATED, _FLIPS = 300, 20_000
 
 def chance_of_rise(differences: Floats, codes: Codes) -> float:
     """The one-sided p-value of a sign-flip test over clusters. For passes and fails, it is McNemar's exact test."""
+    from scipy.special import bdtrc, ndtr  # It is slow to import.
+
     sums = np.bincount(codes, differences)
     sums = sums[np.abs(sums) > 1e-9]
     if not len(sums):

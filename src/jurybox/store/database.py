@@ -122,13 +122,26 @@ class Database:
             return
         if current is not None and current not in known:
             raise JuryboxError("This store was written by a newer Jurybox. Upgrade Jurybox to open it.")
-        from alembic import command
-        from alembic.config import Config
-
         with self.alone() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            if inspect(connection).has_table("alembic_version"):
+                upgrade(connection)
+            elif taken := tables.metadata.tables.keys() & inspect(connection).get_table_names():
+                raise JuryboxError(
+                    f"Another program's table `{min(taken)}` is in {self.name}. Use a database of its own."
+                )
+            else:  # A new store needs no history, and Alembic is slow to import.
+                tables.metadata.create_all(connection, checkfirst=False)
+                connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+                connection.execute(text("INSERT INTO alembic_version VALUES (:newest)"), {"newest": known[-1]})
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
 
 
 def has_store(folder: Path) -> bool:

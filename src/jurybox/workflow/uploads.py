@@ -1,7 +1,6 @@
 """Take in files from a browser. A file that is replaced or removed is set aside, never deleted."""
 
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,8 +27,6 @@ from jurybox.workflow.revising.edits import name_cases_file, revise
 
 _USUAL_FOLDER = "documents/"
 _LONGEST_STEM = 150
-# PDFium may not be used from two threads at once.
-_READING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,7 @@ def file_name(sent: str) -> str:
 
 def read_documents(project: Project) -> tuple[list[ReadDocument], list[str]]:
     """The knowledge base as it is now, with notes on what could not be read."""
-    with _READING:
-        ids, notes = pin_documents(project, Progress())
+    ids, notes = pin_documents(project, Progress())
     stored = project.documents.get(ids)
     return [ReadDocument(each.name, [Passage(**one) for one in each.passages], each.problem) for each in stored], notes
 
@@ -132,8 +128,7 @@ def _problem_with(name: str, data: bytes) -> str | None:
     if is_own_report(data):
         return f"{name} is a report of Jurybox's, whose answers would then support themselves."
     try:
-        with _READING:
-            document = read_document(data, name)
+        document = read_document(data, name)
     except JuryboxError as error:
         return str(error)
     return None if document.blocks else f"{name} {document.problem}"

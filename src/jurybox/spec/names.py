@@ -1,0 +1,19 @@
+"""A setting's name may be typed in any letter case. The user's own names are kept as they are."""
+
+from collections.abc import Sequence
+
+from jurybox.spec.base import Settings
+
+_HOLD_ANYTHING = {"body", "form", "headers", "params", "settings"}
+_HOLD_NAMES = {"judges", "sets", "min", "min_corrected", "prompt", "languages", "personas", "anchors"}
+
+
+def usual_name(written: str, above: Sequence[str | int]) -> str:
+    """`above` leads to the mapping that it is in."""
+    is_users_own = not _HOLD_ANYTHING.isdisjoint(above) or (above and above[-1] in _HOLD_NAMES)
+    name = written.lower().replace(" ", "_").replace("-", "_")
+    return name if name != written and not is_users_own and name in _settings(Settings) else written
+
+
+def _settings(kind: type[Settings]) -> set[str]:
+    return {*kind.model_fields}.union(*(_settings(each) for each in kind.__subclasses__()))
