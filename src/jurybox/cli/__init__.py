@@ -1,6 +1,5 @@
 """The `jurybox` command. Each command imports its work on use, so that `--help` is quick."""
 
-import gc
 import io
 import signal
 import sys

@@ -63,7 +63,7 @@ class Accounts:
 
     def roles(self, account_id: int) -> dict[int, Role]:
         """By project."""
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             query = select(*tables.members.c["project_id", "role"]).filter_by(account_id=account_id)
             return dict(connection.execute(query).all())
 

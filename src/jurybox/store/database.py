@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, select, text
-from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DisconnectionError, IntegrityError, OperationalError
 
 from jurybox.errors import JuryboxError, StoreUnavailable
 from jurybox.store import tables
@@ -23,8 +24,9 @@ FOLDER, URL_VARIABLE = ".jurybox", "JURYBOX_DATABASE_URL"
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _LOCK = 0x4A555259
 _PASSING = ("08", "40", "53", "57")  # The classes for connections, deadlocks, lack of room and shutdowns.
+_SECONDS_IDLE = 1
 _SQLITE = {"connect_args": {"timeout": 60}}
-_POSTGRESQL = {"connect_args": {"connect_timeout": 10}, "pool_pre_ping": True, "pool_size": 8, "max_overflow": 8}
+_POSTGRESQL = {"connect_args": {"connect_timeout": 10}, "pool_size": 8, "max_overflow": 8}
 
 
 class Database:
@@ -44,6 +46,8 @@ class Database:
             raise JuryboxError(f"{URL_VARIABLE} must look like sqlite:///FILE or postgresql://HOST/NAME.") from None
         if self.is_sqlite:
             event.listen(self._engine, "connect", _set_up_sqlite)
+        else:
+            event.listen(self._engine, "checkout", _check_if_idle)
         self._writer = threading.Lock() if self.is_sqlite else nullcontext()
         self._migrate()
         self._opened = self._file_identity()
@@ -80,6 +84,12 @@ class Database:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
             connection.commit()  # A rollback would make psycopg forget its prepared statements.
+
+    @contextmanager
+    def glancing(self) -> Iterator[Connection]:
+        """For reads that need not agree with each other. With no transaction, each takes one round trip."""
+        with self._connection() as connection:
+            yield connection if self.is_sqlite else connection.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -194,3 +204,14 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # In WAL mode, NORMAL loses nothing when the process is killed.
     for setting in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {setting}")
+
+
+def _check_if_idle(connection: Any, record: Any, _: object) -> None:
+    """The server may have restarted, or a firewall may have dropped it. One in constant use needs no such check."""
+    last, record.info["used"] = record.info.get("used"), time.monotonic()
+    if last and time.monotonic() - last > _SECONDS_IDLE:
+        try:
+            connection.execute("")
+            connection.commit()
+        except connection.OperationalError as error:
+            raise DisconnectionError from error

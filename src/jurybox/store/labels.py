@@ -91,10 +91,11 @@ class Labels:
 
     def load(self) -> LabelRecord:
         """The same object for as long as nothing is added. It must not be changed."""
+        then, ids, record = self._kept
+        if self.changes() == then:
+            return record
         with self._database.reading() as connection:
-            counts, (then, ids, record) = self._counts(connection), self._kept
-            if counts == then:
-                return record
+            counts = self._counts(connection)
             rows = connection.execute(_LATER_LABELS, {**self._project, "last": ids[-1] if ids else 0}).all()
             if len(ids) + len(rows) != counts[0]:  # One with an earlier id was committed later.
                 ids, record = [], LabelRecord([], 0, [])
@@ -147,13 +148,13 @@ class Labels:
 
     def changes(self) -> list[int]:
         """Counts that rise whenever `load` would give something else."""
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             return self._counts(connection)
 
     def sighted(self, reviewer: str, rubric: str) -> set[Subject]:
         """The answers whose verdicts the reviewer has been shown."""
         query = select(*tables.sightings.c["case_version", "answer"])
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             rows = connection.execute(query.filter_by(**self._project, reviewer=fold(reviewer), rubric=rubric))
             return {(case_version, answer) for case_version, answer in rows}
 

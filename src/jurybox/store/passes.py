@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select, update
 
 from jurybox.errors import NotFound
 from jurybox.store import tables
@@ -19,6 +19,14 @@ from jurybox.text import digest, storable
 Kind = Literal["session", "token", "invitation", "reset"]
 SPENT = "This link has expired, or has been used. Ask for a new one."
 _PASSES = tables.passes
+_VALID: Any = (
+    select(*ACCOUNT, *_PASSES.c["id", "details", "uses", "created_at", "expires_at"])
+    .join(_PASSES)
+    .where(_PASSES.c.kind == bindparam("kind"), func.coalesce(_PASSES.c.uses, 1) > 0)
+    .where(or_(_PASSES.c.expires_at.is_(None), _PASSES.c.expires_at > bindparam("now")))
+    .order_by(_PASSES.c.id)
+)
+_WITH_DIGEST = _VALID.where(_PASSES.c.digest == bindparam("digest"))
 
 
 @dataclass(frozen=True)
@@ -48,27 +56,22 @@ class Passes:
         return secret
 
     def find(self, kind: Kind, secret: str) -> Pass | None:
-        return next(iter(self._valid(kind, _PASSES.c.digest == _hashed(secret))), None)
+        return next(iter(self._load(_WITH_DIGEST, kind=kind, digest=_hashed(secret))), None)
 
     def all(self, kind: Kind) -> list[Pass]:
-        return self._valid(kind)
+        return self._load(_VALID, kind=kind)
 
     def revoke(self, held: Pass) -> None:
         with self._database.writing() as connection:  # SQLite gives a deleted row's id to the next.
             connection.execute(delete(_PASSES).filter_by(id=held.id, created_at=held.created_at))
 
-    def _valid(self, kind: Kind, *conditions: ColumnElement[bool]) -> list[Pass]:
-        query = select(*ACCOUNT, *_PASSES.c["id", "details", "uses", "created_at", "expires_at"]).join(_PASSES)
-        query = query.where(
-            _PASSES.c.kind == kind,
-            or_(_PASSES.c.expires_at.is_(None), _PASSES.c.expires_at > datetime.now(UTC)),
-            func.coalesce(_PASSES.c.uses, 1) > 0,
-            *conditions,
-        )
-        with self._database.reading() as connection:
+    def _load(self, query: Any, **values: str) -> list[Pass]:
+        with self._database.glancing() as connection:
             return [
                 Pass(id, Account(*account), details, uses, in_utc(made), ends and in_utc(ends))
-                for *account, id, details, uses, made, ends in connection.execute(query.order_by(_PASSES.c.id))
+                for *account, id, details, uses, made, ends in connection.execute(
+                    query, {**values, "now": datetime.now(UTC)}
+                )
             ]
 
     def may_try(self, limits: Mapping[str, int], within: timedelta) -> list[int] | None:

@@ -172,7 +172,7 @@ class Rows:
 
     def cached_verdicts(self, wanted: Sequence[tuple[int, str]]) -> list[Verdict | None]:
         """For each judge version's id and key, the first verdict that was given."""
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             rows = connection.execute(_FIRST_VERDICTS, {"keys": [key for _, key in wanted]})
             found = {(row.judge_version_id, row.key): Verdict.from_json(row.content) for row in rows}
         return list(map(found.get, wanted))

@@ -1,8 +1,10 @@
 """Runs, and what each has pinned."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, insert, select
@@ -63,7 +65,7 @@ class Runs:
 
     def numbers(self) -> list[int]:
         query = select(tables.runs.c.number).filter_by(**self._project).order_by(tables.runs.c.number)
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             return list(connection.scalars(query))
 
     def changes(self) -> dict[int, int]:
@@ -72,7 +74,7 @@ class Runs:
             return changes_by_run(connection, self._project["project_id"])
 
     def get(self, number: int) -> Run:
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             run = connection.execute(_NEWEST_PINS, {**self._project, "number": number}).one()
             notes = list(dict.fromkeys(connection.scalars(_NOTES, {"run_id": run.run_id})))
         return Run(run.run_id, number, in_utc(run.started), _pins(run), notes)
@@ -159,7 +161,7 @@ def in_utc(time: datetime) -> datetime:
 
 
 def _pins(row: Row[Any]) -> Pins:
-    return Pins(Spec.model_validate(row.content), **{name: getattr(row, name) for name in _PINNED})
+    return Pins(_spec(json.dumps(row.content)), **{name: getattr(row, name) for name in _PINNED})
 
 
 def _dump(spec: Spec) -> dict[str, Any]:
@@ -167,3 +169,9 @@ def _dump(spec: Spec) -> dict[str, Any]:
     dumped = spec.model_dump(mode="json")
     hide_keys(dumped)
     return dumped
+
+
+@lru_cache(64)
+def _spec(dumped: str) -> Spec:
+    """Every request reads its run's."""
+    return Spec.model_validate(json.loads(dumped))

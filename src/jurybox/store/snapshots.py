@@ -104,5 +104,5 @@ def listed_projects(database: Database, **only: str | int) -> list[Listed]:
     query: Any = select(*projects.c["id", "slug", "name"], func.max(snapshots.c.id)).join(snapshots)
     query = query.where(*(projects.c[name] == value for name, value in only.items()))
     query = query.where(snapshots.c.published, projects.c.slug.is_not(None)).group_by(projects.c.id)
-    with database.reading() as connection:
+    with database.glancing() as connection:
         return [Listed(*row) for row in connection.execute(query.order_by(projects.c.slug))]

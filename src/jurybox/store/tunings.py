@@ -110,7 +110,7 @@ class Tunings:
         tunings, steps = tables.tunings, tables.tuning_steps
         query = select(tunings).filter_by(**self._project, rubric=rubric).order_by(tunings.c.id)
         cycles = []
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             for row in connection.execute(query).all():
                 taken = connection.execute(select(steps).filter_by(tuning_id=row.id).order_by(steps.c.id))
                 found = [Step(each.kind, each.content, in_utc(each.created_at)) for each in taken]

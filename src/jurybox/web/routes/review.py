@@ -16,7 +16,7 @@ from jurybox.web.forms import Form
 from jurybox.web.visits import ProjectVisit, Visit, done
 from jurybox.workflow.desk import MAX_NOTE, Decision, Desk
 from jurybox.workflow.disagreements import disputed, unsettled
-from jurybox.workflow.figures import estimate_figures, sample_figures
+from jurybox.workflow.figures import estimate_figures
 from jurybox.workflow.looking_up import look_up
 
 router = APIRouter()
@@ -78,7 +78,7 @@ def progress(visit: Visit, rubric: str) -> Response:
     """The interval's width, and not its place, which would steer the reviewer."""
     desk = visit.desk(rubric, recent=True)
     estimate = estimate_figures(desk.labelled.corrected, visit.project.spec.margin)
-    return visit.page("review/progress.html", desk=desk, estimate=estimate, sample=sample_figures(desk.labelled))
+    return visit.page("review/progress.html", desk=desk, estimate=estimate, sample=desk.labelled.sample)
 
 
 @router.get("/review/search")
