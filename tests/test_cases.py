@@ -8,6 +8,7 @@ import pytest
 from support.projects import COVERAGE, TONE
 from support.servers import word_judge
 
+from jurybox.errors import JuryboxError
 from jurybox.spec.cases import read_cases
 
 PAIRS = [("Où est le café?", "It’s €5, “roughly”."), ("Two; lines", "One\nTwo")]
@@ -155,3 +156,18 @@ def test_a_percent_sign_that_is_only_text_does_not_scale(tmp_path):
         book.active.cell(row, 1, 12).number_format = pattern
     book.save(tmp_path / "cases.xlsx")
     assert [each.input for each in read_cases(tmp_path / "cases.xlsx")] == list(shown.values())
+
+
+def test_a_formula_with_no_result_is_not_a_blank(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["input"], ["Hello"], ["=1+1"]):
+        book.active.append(row)
+    book.save(tmp_path / "cases.xlsx")
+    with pytest.raises(JuryboxError, match="cell A3 is a formula"):
+        read_cases(tmp_path / "cases.xlsx")
+
+
+def test_a_csv_export_tells_excel_that_it_is_utf_8(project):
+    project.outputs("Café.", context="Café.").spec(judges=["builtin:overlap"]).run()
+    project("export", "rows.csv")
+    assert (project.folder / "rows.csv").read_bytes().startswith(b"\xef\xbb\xbf")

@@ -127,3 +127,10 @@ def test_an_export_does_not_overwrite_a_document(project, found):
     project.write("docs/index.html", FACT)
     found()
     assert "would be lost" in project.error("export", "docs/index.html")
+
+
+def test_no_document_is_lost_to_anothers_name(project):
+    for name in ("docs/faq/index.md", "faq/index.md", "help/index.md"):
+        project.write(name, f"The page {name} is here.")
+    project.outputs("Here.").spec(knowledge=["docs", "faq", "help"], judges=["builtin:overlap"])
+    assert "Reading documents: 3 of 3" in project("run").err

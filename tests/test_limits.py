@@ -1,11 +1,18 @@
 """Rate limits, retries, faults that no retry mends, and money."""
 
+import asyncio
+import random
 import threading
 import time
 
 import pytest
 from support.projects import TONE
 from support.servers import Response, completion, refusal, word_judge
+
+from jurybox.calls import caller
+from jurybox.calls.limiter import Limiter
+from jurybox.errors import CallError, Cause
+from jurybox.spec.base import Limits
 
 PRICE = {"input": 1_000, "output": 10}
 
@@ -178,3 +185,39 @@ def test_one_rejected_row_does_not_strip_the_settings_of_the_rest(project, serve
     )
     assert project.run(status=3)["notes"] == []
     assert [request.json["temperature"] for request in server.requests if request.answer == "fine"] == [0]
+
+
+def test_retry_after_pauses_the_whole_endpoint_with_jitter(monkeypatch):
+    monkeypatch.setattr(caller, "random", random.Random(0))
+    limiter, sleep, waits, starts = Limiter([]), asyncio.sleep, [], []
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(seconds))
+
+    async def attempt():
+        starts.append(time.monotonic())
+        if len(starts) == 1:
+            raise CallError(Cause.THROTTLED, "Slow down", retry_after=0.2)
+
+    async def both():
+        one, other = (caller.Caller(Limits(), limiter) for _ in range(2))
+        throttled = asyncio.create_task(one.call(attempt))
+        await sleep(0)
+        await asyncio.gather(throttled, other.call(attempt))
+
+    asyncio.run(both())
+    assert min(starts[1:]) - starts[0] >= 0.2
+    assert 0.2 < waits[0] <= 0.35
+
+
+def test_the_cap_holds_when_a_gateway_wants_the_other_token_limit(project, serve):
+    def gateway(request):
+        if "max_tokens" in request.json:
+            return refusal(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        return word_judge(request)
+
+    server = serve(gateway)
+    judge = server.as_judge(price={"input": 1, "output": 1})
+    project.outputs("a").spec(judges={"j": judge}, rubrics=[TONE], max_cost=1).run()
+    assert server.requests[-1].json["max_completion_tokens"] == 2_048
+    server.respond = lambda request: refusal(400, "max_tokens is not known here")
+    project.outputs("b").run(status=3)
+    assert all({"max_tokens", "max_completion_tokens"} & set(each.json) for each in server.requests)

@@ -1,8 +1,8 @@
 """Each provider's requests, against a stand-in of its own protocol."""
 
 import pytest
-from support.projects import TONE
-from support.servers import Response, completion
+from support.projects import COVERAGE, TONE
+from support.servers import Response, completion, word_judge
 
 VERDICT = '{"reason": "r", "label": "rude"}'
 KEY = "key-0123456789"
@@ -154,6 +154,7 @@ def test_a_proxy_is_used_and_is_not_given_the_key(project, serve, monkeypatch):
     ("reply", "cause"),
     [
         (completion(VERDICT, "content_filter: RECITATION"), "filtered"),
+        (completion(VERDICT, "SAFETY"), "filtered"),
         (completion(VERDICT, "abort"), "server"),
         (Response({"error": {"code": 429, "message": "Slow down"}}), "throttled"),
         (Response({"error": {"message": "Your input was flagged by moderation"}}, 403), "filtered"),
@@ -185,3 +186,11 @@ def test_no_key_follows_a_redirect(ask, serve, provider):
     elsewhere = serve(lambda request: PROVIDERS[provider][1](VERDICT))
     ask(provider, Response("", 307, {"Location": elsewhere.url}), status=3)
     assert elsewhere.requests == []
+
+
+def test_a_schema_has_no_numeric_bounds(project, serve):
+    server = serve(word_judge)
+    project.outputs("7").spec(judges={"j": server.as_judge()}, rubrics=[COVERAGE]).run()
+    assert server.requests[0].json["response_format"]["json_schema"]["schema"]["properties"]["score"] == {
+        "type": "number"
+    }

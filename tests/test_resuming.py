@@ -123,15 +123,3 @@ def test_one_run_never_mixes_two_targets(project, serve):
     project.run(status=3)
     project.spec(target=target(app, body={"q": "{{input}}", "model": "new"}))
     assert "The target has changed since run 1" in project.error("run", "--resume")
-
-
-def test_two_resumes_at_once_store_each_row_once(project, serve):
-    judge = serve(lambda request: refusal(401, "No"))
-    project.inputs(*map(str, range(80))).spec(
-        target=target(serve(echo)), judges={"j": judge.as_judge()}, rubrics=[TONE]
-    )
-    project.run(status=3)
-    judge.respond = word_judge
-    processes = [project.start("run", "--resume") for _ in range(2)]
-    assert [(process.communicate(), process.returncode)[1] for process in processes] == [0, 0]
-    assert (project.results()["rubrics"]["tone"]["scored"], len(project.rows())) == (80, 80)

@@ -102,12 +102,12 @@ def test_the_examples_in_the_docs_are_valid(tmp_path):
 
 
 def test_a_settings_name_may_be_in_any_case_and_the_users_names_are_kept(project):
-    judges = "Judges:\n  Model: {Model: 'openai:m', API Key: sk-typed}\n"
+    judges = "Judges:\n  Model: {<<: &d {Model: 'openai:m', API Key: sk-typed}}\n  b: {<<: *d}\n"
     target = "Target: {URL: 'http://a', Body: {Name: '{{input}}'}}\n"
     path = project.write("jurybox.yaml", f"Name: x  # ours\n{judges}{target}")
     spec = load_spec(path)
     assert (list(spec.judges), spec.judges["Model"].api_key, list(spec.target.body)) == (
-        ["Model"],
+        ["Model", "b"],
         "sk-typed",
         ["Name"],
     )

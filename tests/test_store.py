@@ -1,10 +1,11 @@
 import sqlite3
+import threading
 from contextlib import closing
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from support.projects import TONE
-from support.servers import word_judge
+from support.servers import refusal, word_judge
 
 from jurybox.store.database import Database, upgrade
 from jurybox.store.tables import metadata
@@ -41,3 +42,22 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(project):
     damaged = project.write(".jurybox/jurybox.db", "not a database " * 100)
     assert "Cannot use the store" in project.error("results")
     assert damaged.read_text() == "not a database " * 100
+
+
+def test_racing_resumes_store_each_row_once_and_hold_no_transaction_across_a_call(project, serve, postgres, cluster):
+    judge, together, open_transactions = serve(lambda request: refusal(500, "No")), threading.Barrier(8), []
+    project.outputs(*"abcd").spec(judges={"j": judge.as_judge(retries=0)}, rubrics=[TONE]).run(status=3)
+
+    def racing(request):
+        together.wait(60)
+        held = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%'"
+        open_transactions.extend(cluster.execute(held, postgres))
+        together.wait(60)
+        return word_judge(request)
+
+    judge.respond = racing
+    assert [each.wait(90) for each in [project.start("run", "--resume") for _ in range(2)]] == [0, 0]
+    assert (cluster.execute("SELECT count(*) FROM verdicts WHERE cause IS NULL", postgres), open_transactions) == (
+        [(4,)],
+        [],
+    )

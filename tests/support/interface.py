@@ -41,7 +41,7 @@ def manual():
     for name, command in commands():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         usage = [
-            each.name.upper() if each.required else f"[{(each.metavar or each.name).strip('[]').upper()}]"
+            each.name.upper() if each.required else f"[{re.sub('[][]', '', each.metavar or each.name).upper()}]"
             for each in arguments
         ]
         parts.append(

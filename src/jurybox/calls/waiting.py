@@ -1,8 +1,11 @@
 """Run asynchronous work from ordinary code."""
 
 import asyncio
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -44,3 +47,26 @@ async def together(*work: Coroutine[Any, Any, None]) -> None:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Raised(Exception):
+    """Carries any exception out of a thread. A future cannot hold `StopIteration` itself."""
+
+
+async def in_thread(call: Callable[[], Any], turn: AbstractContextManager[Any]) -> Any:
+    """A daemon thread, so that a function that hangs cannot keep the process from ending."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            with turn:
+                if future.set_running_or_notify_cancel():
+                    result = call()
+                    future.set_result("".join(result) if isinstance(result, Iterator) else result)
+        except BaseException as error:
+            carrier = Raised()
+            carrier.__cause__ = error
+            future.set_exception(carrier)
+
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
+    return await asyncio.wrap_future(future)

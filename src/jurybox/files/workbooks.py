@@ -5,6 +5,7 @@ import re
 import warnings
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from jurybox.files.office import count_markup
 _Sheets = dict[str, list[tuple[int, list[str]]]]
 _CELL_ENDS = (b"</v></c>", b"</is></c>")
 _ROW_ENDS = tuple(end + b"</row>" for end in _CELL_ENDS)
+_NO_RESULT = (b"</f><v></v>", b"</f><v/>", b"</f><v />", b"</f></c>")
 _SECONDS_A_CELL = 100e-6
 _SECONDS_AN_EMPTY_CELL = 20e-6
 _ESCAPED = re.compile("_x([0-9A-Fa-f]{4})_")
@@ -29,13 +31,32 @@ _REGIONAL_DATE = "mm-dd-yy"  # Excel shows this built-in format in the reader's 
 def read_sheets(path: Path, as_shown: bool) -> _Sheets:
     """Each visible sheet's filled rows. `as_shown` applies the cells' formats, so that 15% is not read as 0.15."""
     data = read_bytes(path)
-    counts = count_markup(data, path.name, (*_CELL_ENDS, *_ROW_ENDS, b"<c ", b"<c/>", b"<row ", b"<si>"))
+    counts = count_markup(data, path.name, (*_CELL_ENDS, *_ROW_ENDS, b"<c ", b"<c/>", b"<row ", b"<si>", *_NO_RESULT))
     rows, cells = (sum(counts[end] for end in ends) for ends in (_ROW_ENDS, _CELL_ENDS))
     check_size(path.name, rows - 1, max(cells, counts[b"<si>"]))
     check_extent(path.name, counts[b"<row "], counts[b"<c "] + counts[b"<c/>"])
     seconds = cells * _SECONDS_A_CELL + (counts[b"<c "] + counts[b"<row "]) * _SECONDS_AN_EMPTY_CELL
     # Some programs write markup that the counts miss, so size earns time too.
-    return isolated(path.name, seconds + 10 * len(data) / MEGABYTE, _sheets, data, path.name, as_shown)
+    seconds += 10 * len(data) / MEGABYTE
+    if any(counts[each] for each in _NO_RESULT):
+        isolated(path.name, 2 * seconds, _check_formulas, data, path.name)
+    return isolated(path.name, seconds, _sheets, data, path.name, as_shown)
+
+
+def _check_formulas(data: bytes, name: str) -> None:
+    """A formula that no spreadsheet has worked out would be read as a blank."""
+    import openpyxl
+
+    books = (openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=each) for each in (False, True))
+    for sheets in zip(*(book.worksheets for book in books), strict=True):
+        for sheet in sheets:
+            sheet.reset_dimensions()
+        for written, saved in zip(*(chain.from_iterable(each.iter_rows()) for each in sheets), strict=True):
+            if (written.data_type, saved.data_type, saved.value, sheets[0].sheet_state) == ("f", "n", None, "visible"):
+                raise JuryboxError(
+                    f"{name}, cell {written.coordinate} is a formula with no saved result. Open and save the file in "
+                    "a spreadsheet. If it is text that starts with =, store it as text."
+                )
 
 
 def _sheets(data: bytes, name: str, as_shown: bool) -> _Sheets:

@@ -5,11 +5,14 @@ import inspect
 import json
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jurybox.calls.usage import Usage
+from jurybox.calls.waiting import Raised, in_thread
 from jurybox.errors import CallError, Cause
 from jurybox.judges.base import Subject
 from jurybox.spec.rubrics import MATCHED, MISMATCHED
@@ -17,6 +20,7 @@ from jurybox.store.records import Verdict
 from jurybox.text import as_text, shorten
 
 VERSION = 1
+_SECONDS_A_MATCH = 120
 WHOLE = "(the whole)"
 _LONGEST_CLASS = 100
 
@@ -84,10 +88,18 @@ class FunctionMatch:
     async def judge(self, subject: Subject, usage: Usage) -> Verdict:
         extra = {"input": subject.input} if self._takes_input else {}
         try:
-            said = await asyncio.to_thread(self._function, subject.output, subject.reference, **extra)
-            said = await said if inspect.isawaitable(said) else said
+            async with asyncio.timeout(_SECONDS_A_MATCH) as limit:
+                said = await in_thread(
+                    partial(self._function, subject.output, subject.reference, **extra), nullcontext()
+                )
+                said = await said if inspect.isawaitable(said) else said
         except Exception as error:  # It runs the user's code.
-            raise CallError(Cause.EXCEPTION, f"{type(error).__name__}: {error}") from None
+            if limit.expired():
+                raise CallError(
+                    Cause.TIMEOUT, f"The function did not return within {_SECONDS_A_MATCH} seconds."
+                ) from None
+            cause = error.__cause__ if isinstance(error, Raised) else error
+            raise CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}") from None
         matches, reason = said if isinstance(said, tuple) and len(said) == 2 else (said, "")
         if not isinstance(matches, bool | np.bool_):
             raise CallError(Cause.UNREADABLE, f"The function must return True or False, not {shorten(repr(said), 60)}.")

@@ -6,6 +6,7 @@ from functools import lru_cache
 import regex
 import Stemmer
 
+_LONGEST_WORD = 40
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = regex.compile(rf"([{_UNSPACED}]+)|\d+(?:[.,]\d+)*|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+", regex.VERSION1)
 _THOUSANDS = regex.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -30,8 +31,13 @@ _NUMBER_ENDING = regex.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\d):00\b")
 
 def terms(text: str) -> list[str]:
     """Stems and numbers. Scripts written without spaces give pairs of characters."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return [term for word in words for term in (_known_terms if len(word) <= _LONGEST_WORD else _terms_of)(word)]
+
+
+def _terms_of(word: str) -> list[str]:
     found: list[str] = []
-    plain = _NEGATED.sub("not", unicodedata.normalize("NFKC", text).casefold())
+    plain = _NEGATED.sub("not", word)
     for match in _TOKEN.finditer(_SPELLED.sub(_in_digits, _NUMBER_ENDING.sub("", plain))):
         token = match[0]
         if match[1]:
@@ -41,6 +47,9 @@ def terms(text: str) -> list[str]:
         elif token not in _FUNCTION_WORDS:
             found.append(_stem(token))
     return found
+
+
+_known_terms = lru_cache(maxsize=100_000)(_terms_of)
 
 
 def matching_spans(text: str, other: str) -> list[tuple[int, int]]:
@@ -68,7 +77,6 @@ def _number(token: str) -> str:
     return plain.rstrip("0").rstrip(".") if plain.count(".") == 1 else plain
 
 
-@lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
     # A stemmer may not be shared between threads.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))

@@ -78,10 +78,12 @@ class ChatModel:
                 try:
                     response = await self._caller.in_time(self._connection.request(turns, sent))
                 except Rejection as error:
-                    if refused := refused_parameters(error, sent):
-                        dropped.update(dict.fromkeys(refused, call_error(error).cause))
+                    failure = call_error(error)
+                    keeps_room = is_capped and failure.cause != Cause.TOO_LONG  # Without it, the cap would not hold.
+                    if refused := refused_parameters(error, sent.keys() - ({"max_tokens"} if keeps_room else set())):
+                        dropped.update(dict.fromkeys(refused, failure.cause))
                         raise Amended from None
-                    raise call_error(error) from None
+                    raise failure from None
                 self._record(response, usage, most)
             # Only a call that works without the parameter shows that the parameter was the trouble.
             # That one prompt left too little room says nothing of the next.

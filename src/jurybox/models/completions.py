@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from jurybox.calls.caller import seconds_to_wait
+from jurybox.calls.caller import Amended, seconds_to_wait
 from jurybox.calls.http import connection_failure, new_connector, read_reply
 from jurybox.calls.shared import Shared
 from jurybox.errors import CallError, Cause
@@ -19,11 +19,11 @@ from jurybox.models.protocol import Ending, Rejection, Response
 from jurybox.spec.cases import Turn
 
 _ENDINGS: dict[str, Ending] = {
-    "length": "cut off",
-    "model_length": "cut off",
-    "content_filter": "filtered",
+    **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), "cut off"),
+    **dict.fromkeys(("content_filter", "safety", "recitation", "sensitive", "guardrail_intervened"), "filtered"),
     "refusal": "refused",
 }
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "network_error")
 _MOST_TOKENS = 100_000_000
 
 
@@ -65,6 +65,9 @@ class Completions:
             reply = json.loads(text)
         except (ValueError, RecursionError):
             reply = text
+        if response.status == 400 and "max_tokens" in body and "max_completion_tokens" in text and "instead" in text:
+            self._room_parameter = "max_completion_tokens"  # It is one of OpenAI's, behind a gateway.
+            raise Amended
         if response.status >= 300:
             raise Rejection(response.status, reply, seconds_to_wait(response.headers.get("Retry-After")))
         try:
@@ -77,7 +80,7 @@ def _read(reply: Any) -> Response:
     """Small servers leave out all bookkeeping. A gateway may report an error under status 200."""
     choice = (reply.get("choices") or [{}])[0]
     reason = str(choice.get("finish_reason")).partition(":")[0].lower()  # Gemini adds its own after a colon.
-    if reply.get("error") or choice.get("error") or reason in ("error", "abort"):
+    if reply.get("error") or choice.get("error") or reason in _BROKEN_OFF:
         error = reply.get("error") or choice.get("error")
         code = error.get("code") if isinstance(error, dict) else None
         raise Rejection(code if isinstance(code, int) and 400 <= code < 600 else 502, error or reply)

@@ -8,9 +8,8 @@ from typing import Any
 from filelock import FileLock
 from platformdirs import user_cache_path
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.constructor import RoundTripConstructor
-from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.scalarstring import LiteralScalarString
 
@@ -34,6 +33,10 @@ class Unquoted(str):
 
 
 class _Constructor(RoundTripConstructor):
+    def construct_document(self, node: Node) -> Any:
+        _use_usual_names(node, ())
+        return super().construct_document(node)
+
     def as_written(self, node: ScalarNode) -> Unquoted:
         text = Unquoted(node.value)
         text.tag = str(node.tag)
@@ -63,23 +66,17 @@ def edit_spec(path: Path, change: Callable[[Settings], object]) -> Spec:
 
 
 def load_settings(text: str) -> Any:
-    settings = bounded(_yaml(), SPEC_FILE).load(plain_spaces(text))
-    _use_usual_names(settings, ())
-    return settings
+    return bounded(_yaml(), SPEC_FILE).load(plain_spaces(text))
 
 
-def _use_usual_names(settings: Any, above: tuple[str | int, ...]) -> None:
-    if isinstance(settings, list):
-        for position, inner in enumerate(settings):
+def _use_usual_names(node: Node, above: tuple[str | int, ...]) -> None:
+    if isinstance(node, SequenceNode):
+        for position, inner in enumerate(node.value):
             _use_usual_names(inner, (*above, position))
-    for position, (written, inner) in enumerate(
-        list(settings.non_merged_items()) if isinstance(settings, CommentedMap) else ()
-    ):
-        if (name := usual_name(str(written), above)) != str(written) and name not in settings:
-            settings.insert(position, name, settings.pop(written))
-            if written in settings.ca.items:
-                settings.ca.items[name] = settings.ca.items.pop(written)
-        _use_usual_names(inner, (*above, name))
+    for name, inner in node.value if isinstance(node, MappingNode) else ():
+        if isinstance(name, ScalarNode):
+            name.value = usual_name(name.value, above)
+            _use_usual_names(inner, above if name.value == "<<" else (*above, name.value))
 
 
 def dump_settings(settings: Any) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 
 from filelock import FileLock
 from platformdirs import user_config_path
+from ruamel.yaml.comments import CommentedMap
 
 from jurybox.errors import JuryboxError
 from jurybox.files.writing import replacing
@@ -110,13 +111,25 @@ def _variable_for(place: Place, in_use: set[str]) -> str:
     return next(each for number in count(1) if (each := f"{name}_{number}" if number > 1 else name) not in in_use)
 
 
-def _typed(settings: Any, above: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
-    for name, value in (
-        settings.items() if isinstance(settings, dict) else enumerate(settings) if isinstance(settings, list) else ()
-    ):
+def _typed(settings: Any, above: Place = (), seen: set[int] | None = None) -> Iterator[tuple[Place, Any, Any]]:
+    """What YAML's anchors share is met once, where it is written."""
+    seen = set() if seen is None else seen
+    if not isinstance(settings, dict | list) or id(settings) in seen:
+        return
+    seen.add(id(settings))
+    for merged in getattr(settings, "merge", ()):
+        yield from _typed(merged, above, seen)
+    own = (
+        settings.non_merged_items()
+        if isinstance(settings, CommentedMap)
+        else settings.items()
+        if isinstance(settings, dict)
+        else enumerate(settings)
+    )
+    for name, value in own:
         place = (*above, str(name))
         if isinstance(value, dict | list):
-            yield from _typed(value, place)
+            yield from _typed(value, place, seen)
         elif _is_secret(place, value) and not re.search(r"^\s*$|\$\{|\{\{", str(value)):
             yield place, settings, name
 

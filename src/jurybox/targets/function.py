@@ -1,6 +1,5 @@
 """A Python function, sync or async."""
 
-import asyncio
 import dataclasses
 import importlib
 import inspect
@@ -9,10 +8,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext
-from contextvars import copy_context
+from collections.abc import AsyncIterator, Callable
+from contextlib import nullcontext
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -21,6 +18,7 @@ from pydantic import BaseModel
 
 from jurybox.calls.caller import Caller
 from jurybox.calls.usage import Usage
+from jurybox.calls.waiting import Raised, in_thread
 from jurybox.errors import CallError, Cause, JuryboxError
 from jurybox.spec.cases import Case, context_texts
 from jurybox.store.records import Answer
@@ -78,39 +76,16 @@ class FunctionApplication:
         call = partial(self._function, case.input, **{name: extras[name] for name in self._extras})
         started = time.perf_counter()
         try:
-            result = call() if inspect.iscoroutinefunction(self._function) else await _in_thread(call, self._turn)
+            result = call() if inspect.iscoroutinefunction(self._function) else await in_thread(call, self._turn)
             if inspect.isawaitable(result):
                 result = await result
             if isinstance(result, AsyncIterator):
                 result = "".join([piece async for piece in result])
             return _as_answer(result, time.perf_counter() - started)
         except (Exception, SystemExit) as error:
-            cause = error.__cause__ if isinstance(error, _Raised) else error
+            cause = error.__cause__ if isinstance(error, Raised) else error
             raw = "".join(traceback.format_exception(cause))
             raise CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}", raw=raw) from None
-
-
-class _Raised(Exception):
-    """Carries any exception out of a thread. A future cannot hold `StopIteration` itself."""
-
-
-async def _in_thread(call: Callable[[], Any], turn: AbstractContextManager[Any]) -> Any:
-    """A daemon thread, so that a function that hangs cannot keep the process from ending."""
-    future: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            with turn:
-                if future.set_running_or_notify_cancel():
-                    result = call()
-                    future.set_result("".join(result) if isinstance(result, Iterator) else result)
-        except BaseException as error:
-            carrier = _Raised()
-            carrier.__cause__ = error
-            future.set_exception(carrier)
-
-    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def _as_answer(result: Any, latency: float) -> Answer:

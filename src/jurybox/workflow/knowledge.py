@@ -80,6 +80,8 @@ def find_files(project: Project) -> tuple[dict[str, Path], list[str]]:
             found.setdefault(path.resolve(), (storable(short), storable((entry / within).as_posix())))
     uses = Counter(short for short, _ in found.values())
     named = {short if uses[short] == 1 else long: path for path, (short, long) in found.items()}
+    if len(named) < len(found):  # One's short name is another's long one.
+        named = {long: path for path, (_, long) in found.items()}
     readable = {name: path for name, path in named.items() if Path(name).suffix.lower() in SUFFIXES}
     return readable, [name for name in named if name not in readable]
 

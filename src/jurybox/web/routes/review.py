@@ -147,7 +147,9 @@ def _desk(
     visit: ProjectVisit, rubric: str | None, reviewer: str | None, queue: Queue, position: int | None = None
 ) -> Desk:
     desk = visit.desk(rubric, reviewer, recent=position is not None)
-    if position is not None and not desk.entry(position).answer:
+    entry = None if position is None else desk.entry(position)
+    # A label records the sources that were shown, so they must be known here.
+    if entry and not (entry.answer and (entry.evidence or not desk.rubric.checks_claims)):
         desk = visit.desk(rubric, reviewer)
     if not (visit.owns or (queue == "sample" and (position is None or position in desk.sample))):
         raise NotAllowed("Reviewers label the random sample. The other answers are for the project's owners.")
