@@ -256,3 +256,11 @@ def test_overlap_reads_any_script(page, wrong):
 def test_overlap_loads_no_model():
     code = "import sys, jurybox.judges.overlap; sys.exit('jurybox.models.hub' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_no_retry_is_offered_for_another_language(project):
+    project.outputs("La tarifa es de cuarenta euros por un año.", context="The fee is $40.").spec(
+        judges=["builtin:nli"]
+    )
+    said = project("run", status=3).out
+    assert ("reads English only" in said, "--resume" in said) == (True, False)

@@ -37,10 +37,11 @@ def show_scores(results: Results, summary: dict[str, Any]) -> None:
 
 def _show_steps(summary: dict[str, Any], steps: Sequence[str]) -> None:
     say("\nNext", "bold")
-    if not summary["complete"]:
+    if wording.can_resume(summary):
         cap = " --max-cost DOLLARS" if any("--max-cost" in stop for stop in summary["stopped"]) else ""
-        say(f"Try the missing and failed rows again: jurybox run --resume {summary['run']}{cap}", indent=2)
-    for step in steps or _usual_steps(summary):
+        todo = "Try the missing and failed rows again" if summary["answered"] else "Mend what is named above, and then"
+        say(f"{todo}: jurybox run --resume {summary['run']}{cap}", indent=2)
+    for step in steps or (_usual_steps(summary) if summary["answered"] else ()):
         say(step, indent=2)
 
 
@@ -87,7 +88,7 @@ def _show_score(results: Results, each: RubricResults, summary: dict[str, Any]) 
     if not measured and (warning := wording.builtin_warning(results.run.pins.spec, rubric)):
         say(warning, "dim", 2)
     say()
-    measures = {"F1": "f1", "Precision": "precision", "Recall": "recall", "Kappa": "kappa"} if measured else {}
+    measures = {"Macro-F1": "f1", "Precision": "precision", "Recall": "recall", "Kappa": "kappa"} if measured else {}
     say_table(
         ["Judge", "Own score", "Verdicts", "Errors", *measures],
         [
@@ -120,7 +121,8 @@ def _show_worst(results: Results, each: RubricResults) -> None:
     shown = [position for position in worst if cases[entries[position].run_case_id] == position][:_WORST_SHOWN]
     if worst:
         say()
-        say(f"The worst {len(shown)} of {count(len(worst), 'answer')} that did not pass", "bold", 2)
+        which = f"The worst {len(shown)} of" if len(shown) < len(worst) else "The"
+        say(f"{which} {count(len(worst), 'answer')} that did not pass", "bold", 2)
     for position, slot in results.slots(shown):
         _show_answer(each.row(position, slot))
 

@@ -44,8 +44,8 @@ class NliJudge:
         if _foreign(subject.output):
             raise CallError(
                 Cause.LANGUAGE,
-                "builtin:nli reads English only, and this answer is not in English. Use a chat model as the judge, "
-                "or builtin:overlap.",
+                "builtin:nli reads English only, and this answer is not in English. A chat model or builtin:overlap "
+                "can judge it. For a complete run, take builtin:nli out of `judges`.",
             )
         return await asyncio.to_thread(screen, subject, _check)
 

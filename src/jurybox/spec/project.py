@@ -116,7 +116,7 @@ class Spec(Settings):
             if not self.judges_of(rubric):
                 raise mistake(
                     f"No judge takes `{rubric.name}`. Built-in judges check the `accuracy` preset only, so add a "
-                    "chat model under `judges`, such as `mini: openai:gpt-5-mini`.",
+                    "chat model under `judges`, such as `mini: openai:gpt-5-mini`. Or remove the rubric.",
                     "rubrics",
                     position,
                 )

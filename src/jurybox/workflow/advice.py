@@ -93,7 +93,10 @@ def _margin(rubric: Rubric, estimate: Figures, cases: int) -> list[str]:
     if more is None and (estimate["unanswered"] or estimate["cannot_judge"]):
         return [f"Labels alone cannot reach a margin of {margin}, while rows have no answer or cannot be judged."]
     if more is None:
-        return [f"A margin of {margin} needs more cases: labelling all {cases:,} would not reach it."]
+        return [
+            f"A margin of {margin} needs more cases: labelling all {cases:,} would not reach it, "
+            "since the interval covers other inputs like these too."
+        ]
     return [f"A margin of {margin} needs about {more:,} more." if more else f"It is within the margin of {margin}."]
 
 
@@ -101,6 +104,11 @@ def judge_lines(figures: Figures) -> list[str]:
     """Each judge's status and what would settle it, then what follows for the jury."""
     judges, trust = figures["judges"], figures["trust"]
     lines = [f"{name} is off the jury, as the spec says." for name, judge in judges.items() if judge["off_jury"]]
+    voters = [name for name, judge in judges.items() if judge["votes"]]
+    if not figures["provisional"] and any(
+        each["status"] == "unproven" and not each["off_jury"] for each in judges.values()
+    ):
+        lines.append(f"Only trusted judges vote now, so the judges' score is that of {' and '.join(voters)}.")
     lines += [
         f"{name} was tuned on {count(judge['tuned_on'], 'label')}. They do not test it, and a corrected score that "
         "rests on them does not use its new verdicts."
@@ -134,7 +142,9 @@ def _why(judge: Figures, trust: float, figures: Figures) -> str:
     if judge["status"] == "rejected":
         return f"{record} That is clearly short of the bar (F1 {trust:g}), so it has no vote."
     settle = (
-        f" About {judge['labels_to_settle']:,} labels like these would settle it." if judge["labels_to_settle"] else ""
+        f" About {judge['labels_to_settle']:,} labels like these, in all, would settle it."
+        if judge["labels_to_settle"]
+        else ""
     )
     if min(passing, failing) < LEAST_OF_EACH:
         lacking = "failures" if failing < LEAST_OF_EACH else "passes"

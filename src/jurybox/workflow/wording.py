@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jurybox.errors import Cause
 from jurybox.spec.project import Spec
 from jurybox.spec.rubrics import Outcome, Rubric
 from jurybox.text import count, percent
@@ -130,7 +131,8 @@ def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
     if figures["jury_score"] is not None and (missing := expected - figures["scored"]):
         whose = "the" if rubric.match else "the judges'"
         low, high = shown(rubric, figures["worst_case"]), shown(rubric, figures["best_case"])
-        lines.append(f"{missing:,} of {expected:,} have no verdict. With them, {whose} score could be {low} to {high}.")
+        lack = "has no verdict. With it" if missing == 1 else "have no verdict. With them"
+        lines.append(f"{missing:,} of {expected:,} {lack}, {whose} score could be {low} to {high}.")
     if figures["ties"]:
         lines.append(
             f"{figures['passed']:,} passed, and the judges tied on {figures['ties']:,}, counted as half a pass each."
@@ -140,6 +142,15 @@ def caveats(rubric: Rubric, figures: Figures, expected: int) -> list[str]:
     if figures["no_claims"]:
         lines.append(f"{count(figures['no_claims'], 'answer')} made no claims, and passed for holding nothing false.")
     return lines
+
+
+def can_resume(summary: Figures) -> bool:
+    """No retry helps where the only gaps are answers in a language that a judge does not read."""
+    causes = {each["cause"] for each in summary["failures"]}
+    pending = any(
+        figures["pending"] for part in (summary, *summary["sets"].values()) for figures in part["rubrics"].values()
+    )
+    return not summary["complete"] and (pending or causes != {Cause.LANGUAGE})
 
 
 def builtin_warning(spec: Spec, rubric: Rubric) -> str | None:

@@ -87,6 +87,7 @@ async function go(entry) {
     $("item").replaceChildren(item.article);
     $("sources").replaceChildren(item.sources);
     $("item").scrollTop = $("aside").scrollTop = 0;
+    scrollTo(0, 0);
     showWhetherItContinues();
     $("note").value = item.note;
     if (rating) rating.value = Number.isNaN(Number(item.value)) ? "" : item.value;
