@@ -109,9 +109,8 @@ def test_a_set_up_request_opens_a_session_and_secrets_are_not_kept(ask, project,
 def stream(*events, end=b"0\r\n\r\n"):
     data = "".join(events).encode()
     chunks = b"".join(b"%x\r\n%s\r\n" % (len(data[at : at + 7]), data[at : at + 7]) for at in range(0, len(data), 7))
-    return Raw(
-        b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks + end
-    )
+    headers = b"Content-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n"
+    return Raw(b"HTTP/1.1 200 OK\r\n" + headers + b"\r\n" + chunks + end)
 
 
 def event(**data):
@@ -153,6 +152,41 @@ def test_a_wrong_address_stops_the_run_but_one_blocked_input_does_not(ask, proje
     assert len(requests) == 10
     ask(lambda request: Response("No", 403) if int(request.json["q"]) % 2 == 0 else "Fine.", 3, concurrency=1)
     assert project.results()["answered"] == 50
+
+
+@pytest.mark.parametrize("reply", [{"text": "Fine."}, "<html>Sign in</html>", stream(event(text="Fine."))])
+def test_a_wrong_output_path_stops_the_run(ask, project, reply):
+    project.inputs(*map(str, range(100)))
+    _, requests = ask(lambda request: reply, 3, output="answer", concurrency=1)
+    assert len(requests) == 10
+    errors = [row["error"] for row in project.rows() if row["error"]]
+    assert len(errors) == 10
+    assert all("`answer`" in error or "`output`" in error for error in errors)
+
+
+def test_the_repeats_of_one_blocked_input_do_not_stop_the_run(ask, project):
+    def block_the_first(request):
+        asked.append(request.json["q"])
+        return Response("No", 403) if asked[-1] == asked[0] else "Fine."
+
+    asked = []
+    project.inputs("a", "b").spec(repeats=10)
+    ask(block_the_first, 3, concurrency=1)
+    assert (len(asked), project.results()["answered"]) == (20, 10)
+
+
+@pytest.mark.usefixtures("both_stores")
+@pytest.mark.parametrize("refusal", [Response("No", 403), {"blocked": True}])
+def test_a_resume_goes_past_inputs_that_always_fail(ask, project, refusal):
+    def respond(request):
+        return refusal if int(request.json["q"]) % 4 == 0 else {"answer": "Fine."}
+
+    project.inputs(*map(str, range(100)))
+    replies = [*[respond] * 70, lambda request: Response("The key has expired", 401)]
+    ask(lambda request: (replies.pop(0) if replies else respond)(request), 3, output="answer", concurrency=1)
+    assert project.results()["answered"] < 70
+    project.run("--resume", status=3)
+    assert project.results()["answered"] == 75
 
 
 def test_a_started_application_ends_with_the_run(project, serve):

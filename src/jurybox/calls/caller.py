@@ -41,6 +41,10 @@ class Caller:
     def halted(self) -> CallError | None:
         return CallError(Cause.STOPPED, "Jurybox was told to end.") if winding_down.is_set() else self._fault
 
+    def halt(self, fault: CallError) -> None:
+        """Start no more calls. The first fault is the one to report."""
+        self._fault = self._fault or fault
+
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """The attempt's result. Raises `CallError` when it fails for good, and `Stopped` once this caller has."""
         # The slot is held while backing off, so that an outage does not draw in every waiting row.
@@ -80,7 +84,7 @@ class Caller:
             self._limiter.pause(error.retry_after)
         if error.cause not in _PASSING or failures >= retries:
             if error.cause in _LASTING:
-                self._fault = self._fault or error
+                self.halt(error)
             raise error
         if error.retry_after is None:
             await asyncio.sleep(min(_FIRST_WAIT * 2**failures, _LONGEST_BACKOFF) * random.uniform(0.5, 1.5))

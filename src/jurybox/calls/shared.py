@@ -14,5 +14,7 @@ class Shared:
     budget: Budget = field(default_factory=lambda: Budget(None))
     note: Callable[[str], None] = lambda text: None
     """Records something on the run that its reader should know."""
+    target_has_answered: bool = False
+    """Earlier in this run. A resume begins with the rows that failed, so their failing again shows little."""
     closing: AsyncExitStack = field(default_factory=AsyncExitStack)
     """Connections and processes to close when the run ends."""

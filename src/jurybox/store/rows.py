@@ -110,6 +110,12 @@ class Rows:
         for some in batched(ids, _CASES_AT_ONCE):
             yield from self.in_order(run, some)
 
+    def has_answers(self, run: Run) -> bool:
+        answers, placed = tables.answers, tables.run_cases
+        query = select(answers.c.id).join(placed).where(placed.c.run_id == run.id, answers.c.cause.is_(None))
+        with self._database.reading() as connection:
+            return connection.scalar(query.limit(1)) is not None
+
     def has_unanswered(self, run: Run) -> bool:
         answers, placed = tables.answers, tables.run_cases
         given = select(func.count()).where(answers.c.run_case_id == placed.c.id, answers.c.cause.is_(None))

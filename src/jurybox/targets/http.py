@@ -24,9 +24,12 @@ from jurybox.targets.events import join_pieces, plain_pieces, stream_events
 from jurybox.text import as_text
 
 _CAUSES = {401: Cause.KEY, 408: Cause.TIMEOUT, 413: Cause.TOO_LONG, 429: Cause.THROTTLED}
-# A firewall may block one input, so these are taken for a fault in the spec only while nothing has worked.
-_DOUBTFUL = {403: Cause.KEY, 404: Cause.NOT_FOUND, 405: Cause.NOT_FOUND}
+_DOUBTFUL = {403, 404, 405}
 _DOUBTS_BEFORE_STOP = 10
+
+
+class _Doubtful(CallError):
+    """The spec may be wrong, or a firewall may have blocked this one input."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,26 @@ class HttpApplication:
         self._port = port
         self._connector = new_connector()
         shared.closing.push_async_callback(self._connector.close)
-        self._doubts: int | None = 0
+        self._has_worked = shared.target_has_answered
+        self._doubted: set[str] = set()
         self.last_reply: str | None = None
         """For a test call to show."""
 
     async def answer(self, case: Case, repeat: int, usage: Usage) -> Answer:
-        return await self._caller.call(lambda: self._caller.in_time(self._attempt(case)))
+        return await self._caller.call(lambda: self._caller.in_time(self._watched(case)))
+
+    async def _watched(self, case: Case) -> Answer:
+        """What may be one input's fault is taken for the spec's when many inputs meet it before any has worked."""
+        try:
+            answer = await self._attempt(case)
+        except CallError as error:
+            if not self._has_worked and (isinstance(error, _Doubtful) or error.cause == Cause.UNREADABLE):
+                self._doubted.add(case.id)
+                if len(self._doubted) >= _DOUBTS_BEFORE_STOP:
+                    self._caller.halt(error)
+            raise
+        self._has_worked = True
+        return answer
 
     async def _attempt(self, case: Case) -> Answer:
         settings = self._settings
@@ -80,7 +97,7 @@ class HttpApplication:
             started = time.perf_counter()
             reply = await self._send(session, settings, field)
             latency = time.perf_counter() - started
-        self._doubts, self.last_reply = None, reply.text
+        self.last_reply = reply.text
         output, context = self._streamed(reply) if settings.stream or reply.is_stream else self._whole(reply.text)
         return Answer(output, context, latency)
 
@@ -119,13 +136,10 @@ class HttpApplication:
     def _failure(self, response: aiohttp.ClientResponse, content: str) -> CallError:
         status = response.status
         cause = _CAUSES.get(status, Cause.SERVER if status >= 500 else Cause.REJECTED)
-        if self._doubts is not None and (status in _DOUBTFUL or status < 400):
-            self._doubts += 1
-            if self._doubts >= _DOUBTS_BEFORE_STOP:
-                cause = _DOUBTFUL.get(status, Cause.NOT_FOUND)
+        kind = _Doubtful if status in _DOUBTFUL or status < 400 else CallError
         said = "A redirect is not followed. Put the final address in `url`." if status < 400 else content
         wait = seconds_to_wait(response.headers.get("Retry-After"))
-        return CallError(cause, f"HTTP {status}: {said}", raw=content, retry_after=wait)
+        return kind(cause, f"HTTP {status}: {said}", raw=content, retry_after=wait)
 
     def _whole(self, text: str) -> tuple[str, list[str]]:
         output, context = self._settings.output, self._settings.context

@@ -89,6 +89,7 @@ async def joined(project: Project, current: Run, progress: Progress) -> AsyncIte
         endpoints, source = Endpoints(project.spec, shared), project.spec.target
         seats = seat_judges(project, endpoints)
         asks_target = project.rows.has_unanswered(current)
+        shared.target_has_answered = project.rows.has_answers(current)
         same_target = not asks_target or target_version(source, shared.secrets) == current.pins.target
         if versions_of(seats) != current.pins.judges or not same_target:
             raise JuryboxError(
@@ -133,6 +134,7 @@ async def _prepared(project: Project, options: Options, progress: Progress, dry:
         seats = seat_judges(project, endpoints)
         if resumed:
             plan = plan_resume(project, resumed, source, seats, progress)
+            shared.target_has_answered = project.rows.has_answers(resumed)
         else:
             plan = plan_new(project, source, seats, progress)
         if options.max_cost is not None:
