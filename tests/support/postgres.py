@@ -21,8 +21,8 @@ class Cluster:
         if self._user:
             shutil.chown(self.folder, self._user)
         self._run("initdb", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-k {self.folder} -c listen_addresses='' -c timezone=Asia/Singapore" + " -F" * (not durable)
-        self._run("pg_ctl", "-l", "log", "-o", options, "start")
+        self._options = f"-k {self.folder} -c listen_addresses='' -c timezone=Asia/Singapore" + " -F" * (not durable)
+        self.start()
 
     def new_database(self, migrated=True):
         """Its URL. Copying a migrated one saves each test the migration."""
@@ -44,11 +44,17 @@ class Cluster:
             result = connection.execute(statement)
             return result.fetchall() if result.description else None
 
+    def start(self):
+        self._run("pg_ctl", "-l", "log", "-o", self._options, "start")
+
+    def crash(self):
+        self._run("pg_ctl", "-m", "immediate", "stop")
+
     def restart(self):
         self._run("pg_ctl", "-l", "log", "-m", "fast", "restart")
 
     def close(self):
-        self._run("pg_ctl", "-m", "immediate", "stop")
+        self.crash()
         shutil.rmtree(self.folder)
 
     def _run(self, program, *arguments):

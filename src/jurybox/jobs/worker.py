@@ -32,6 +32,7 @@ from jurybox.store.parts import Parts
 # With a second part in hand, the endpoints stay busy while the first one's last calls come in.
 _AT_ONCE = {JOBS: 4, PARTS: 2}
 _SECONDS_IDLE, _SECONDS_UNTIL_FORGOTTEN = 3, 3_600
+_SECONDS_TO_CONNECT = 10
 
 
 def work() -> None:
@@ -47,7 +48,15 @@ def work() -> None:
 class _Worker:
     def __init__(self, queue: Queue) -> None:
         self._queue, self._database = queue, queue.database
-        self._app = App(connector=PsycopgConnector(kwargs=queue.database.connection_settings, min_size=1, max_size=3))
+        # The pool doubles its wait between tries, so with its default patience it sleeps minutes past an outage's end.
+        connector = PsycopgConnector(
+            kwargs=queue.database.connection_settings,
+            min_size=1,
+            max_size=3,
+            timeout=_SECONDS_TO_CONNECT,
+            reconnect_timeout=_SECONDS_TO_CONNECT,
+        )
+        self._app = App(connector=connector)
         self._children: set[Child] = set()
         self._busy: list[int | None] = []
         self._by_job: dict[int, Child] = {}
