@@ -39,12 +39,16 @@ def children(worker):
 
 
 def test_a_run_ends_whole_when_one_of_two_workers_is_killed(project, serve, workers, cluster, postgres):
-    target, judge = lay_out(project, serve, 1_000, pause=0.05)
+    target, judge = lay_out(project, serve, 1_000, pause=0.05, concurrency=8)
     doomed, survivor = workers(), workers()
     waiting = project.start("run", "--queue")
     until(lambda: doomed.count("part done") >= 2)
+    respond, held, killed = judge.respond, [], threading.Event()
+    judge.respond = lambda request: held.append(request) or (killed.wait(60) and respond(request))
+    until(lambda: len(held) > 8)  # More than one worker can send, so the doomed one is in the middle of a part.
     for pid in [doomed.process.pid, *children(doomed)]:
         os.kill(pid, signal.SIGKILL)
+    killed.set()
     assert is_whole(waiting, 1_000, cluster, postgres)
     assert survivor.count("rescued") >= 1
     assert len(target.requests) + len(judge.requests) <= 2_000 * 1.05
