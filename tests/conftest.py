@@ -8,6 +8,7 @@ import pytest
 import typer
 from hypothesis import settings
 from support.compiled import share_queries
+from support.manual import Reader, stand_in
 from support.postgres import SEARCHED, Cluster
 from support.projects import Project
 from support.servers import Server
@@ -76,6 +77,11 @@ def models_only_where_marked(request, monkeypatch):
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path)
+
+
+@pytest.fixture
+def reader(project, serve, monkeypatch):
+    return Reader(project, serve(stand_in), monkeypatch)
 
 
 @pytest.fixture

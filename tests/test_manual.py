@@ -1,29 +1,13 @@
-"""The manual's examples. The tutorial, the spec's examples and the test for CI each run beside their own subject."""
+"""The manual's links, flags and paths, and that each of its examples has a test. Most of those are in docs/."""
 
+import ast
 import re
-import shlex
-from pathlib import Path
 
-import pytest
 from support.interface import COMMANDS, ROOT, commands, manual
-from support.labelling import answer, tone_of
-from support.projects import TONE, Project
-from support.servers import word_judge
-from support.writer import Writer
+from support.manual import DOCS, anchor, examples
 
-DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
-
-
-def blocks(kind, *pages):
-    return [
-        text for page in pages or PAGES for text in re.findall(rf"```{kind}\n(.*?)```", page.read_text("utf-8"), re.S)
-    ]
-
-
-def command_lines(block):
-    steps = (step for line in block.splitlines() for step in line.split("&&"))
-    return [words for step in steps if (words := shlex.split(step, comments=True))[:1] in (["jurybox"], ["cd"])]
+MANUAL = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [*MANUAL, ROOT / "CHANGELOG.md"]
 
 
 def test_the_page_of_commands_is_current():
@@ -50,18 +34,18 @@ def prose(page):
 def links(page):
     """The file and the anchor of each relative link."""
     found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
-    return [((page.parent / file if file else page).resolve(), anchor) for file, anchor in found]
+    return [((page.parent / file if file else page).resolve(), place) for file, place in found]
 
 
 def anchors(page):
-    return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", prose(page))]
+    return [anchor(each) for each in re.findall(r"(?m)^#+ (.*)", prose(page))]
 
 
 def test_every_relative_link_and_anchor_resolves():
     found = [(page, *link) for page in [*PAGES, *ROOT.glob("examples/*/README.md")] for link in links(page)]
     assert len(found) > 100
     assert [(page, file) for page, file, _ in found if not file.exists()] == []
-    assert [(page, file, anchor) for page, file, anchor in found if anchor and anchor not in anchors(file)] == []
+    assert [(page, file, place) for page, file, place in found if place and place not in anchors(file)] == []
 
 
 def test_the_index_lists_every_page():
@@ -75,45 +59,20 @@ def test_every_source_path_in_the_architecture_exists():
     assert sorted(each for each in paths if not (ROOT / "src/jurybox" / each).exists()) == []
 
 
-@pytest.mark.parametrize("example", [each for each in blocks("python") if "def test_" not in each])
-def test_the_python_examples_run(project, example, capsys):
-    project.outputs("The fee is $40.", reference="The fee is $40.").spec(judges=["builtin:overlap"])
-    exec(example, {"my_function": lambda question: "The fee is $40."})
-    assert capsys.readouterr().out
+def named_in_tests(call):
+    """The texts that tests give to this function."""
+    sources = (text for file in (ROOT / "tests").rglob("test_*.py") if f"{call}(" in (text := file.read_text("utf-8")))
+    calls = (node for source in sources for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+    return {ast.literal_eval(each) for node in calls if ast.unparse(node.func) == call for each in node.args}
 
 
-@pytest.mark.slow
-def test_the_readme_leads_to_a_corrected_score(project, serve, monkeypatch):
-    import openpyxl
-
-    (block,) = (each for each in blocks("sh", PAGES[0]) if "jurybox init" in each)
-    shown = ""
-    for program, *arguments in command_lines(block):
-        if program == "cd":
-            monkeypatch.chdir(arguments[0])
-            here = Project(Path.cwd()).cases(answer(n, rude=n % 5 == 0) for n in range(80))
-            here.spec(judges={"j": serve(word_judge).as_judge()}, rubrics=[TONE])
-            continue
-        if arguments[0] == "label":
-            book = openpyxl.load_workbook(arguments[1])
-            header, *rows = book.active.rows
-            columns = [each.value for each in header]
-            for row in rows:
-                row[columns.index("tone")].value = tone_of({"output": row[columns.index("output")].value})
-            book.save(arguments[1])
-        shown += project(*arguments).out
-    assert "reviewers would pass about" in shown and "Run 1 passed" in shown
+def test_every_example_has_a_test_that_follows_it():
+    followed = named_in_tests("follows")
+    found = [(page.relative_to(ROOT).as_posix(), each) for page in MANUAL for each in examples(page)]
+    assert len(found) > 100
+    assert [(page, each) for page, each in found if followed.isdisjoint([page, f"{page}#{each.section}"])] == []
 
 
-def test_the_steps_for_generating_cases_run(project, serve, monkeypatch):
-    page, writer = DOCS / "guides/generation.md", serve(Writer())
-    monkeypatch.setenv("OPENAI_BASE_URL", writer.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "for the stand-in")
-    project.write("docs/codes.md", "# Codes\n\nA security code is sent by text message, and it lasts for ten minutes.")
-    project.write("manual_app.py", "def reply(question, history):\n    return 'It lasts for ten minutes.'")
-    project.write("jurybox.yaml", blocks("yaml", page)[0] + "target: manual_app:reply\njudges: [builtin:overlap]\n")
-    for _, *arguments in command_lines(blocks("sh", page)[0].replace("--count 100", "--count 10")):
-        if arguments == ["run"]:
-            project("cases", "approve", "--all")
-        shown = project(*arguments).out
-    assert "10 answered" in shown
+def test_the_examples_that_are_not_run_are_listed_with_their_reasons():
+    table = (DOCS / "development.md").read_text("utf-8").partition("| Not run |")[2].partition("\n\n")[0]
+    assert {*re.findall(r"(?m)^\| `(.*?)`", table)} == named_in_tests("reader.not_run")

@@ -1,13 +1,9 @@
 """`diagnose`, and the loop from a failure to its fix."""
 
 import re
-import shlex
-import shutil
-from pathlib import Path
 
 import pytest
-from support import ROOT
-from support.projects import Project
+from support.manual import follows
 from support.servers import completion
 from support.writer import Writer
 
@@ -97,7 +93,7 @@ def test_cases_like_a_group_stay_out_of_the_headline(project, serve):
 def check_the_demo(demo, shown):
     """It finds its planted faults, and its labels show what the judges miss."""
     assert "Answered: The judges pass 98%" in shown
-    assert "On `answered`, its labeller would pass about 7" in " ".join(shown.split())
+    assert "On `answered`, its labeller would pass about 7" in shown
     assert (demo.folder / "report.html").exists() and (demo.folder / "sample.xlsx").exists()
     rows = [row for row in demo.rows() if row["rubric"] == "accuracy"]
     faulty = {row["case"] for row in rows if row["case"] in OUTDATED or "application online" in row["output"]}
@@ -107,26 +103,17 @@ def check_the_demo(demo, shown):
 
 
 @pytest.mark.model
-def test_the_tutorial_works_as_it_is_written(project, monkeypatch):
-    tutorial, shown = (ROOT / "docs/start/tutorial.md").read_text(encoding="utf-8"), ""
-    for kind, block in re.findall(r"```(sh|text)\n(.*?)```", tutorial, re.DOTALL):
-        for line in block.splitlines():
-            if kind == "text":
-                assert line in shown
-                continue
-            program, *arguments = shlex.split(line)
-            if program == "cd":
-                monkeypatch.chdir(arguments[0])
-                check_the_demo(Project(Path.cwd()), shown)
-            elif program == "rm":
-                shutil.rmtree(arguments[-1])
-            else:
-                shown = Project(Path.cwd())(*arguments).out
-    assert "passed" in shown
-    by_case, _ = causes(Project(Path.cwd()))
+@follows("docs/start/tutorial.md")
+def test_the_tutorial_works_as_it_is_written(reader):
+    shown = reader.run("jurybox demo")
+    reader.run("cd jurybox-demo")
+    check_the_demo(demo := reader.project, shown)
+    for command in ("jurybox diagnose", "jurybox run --compare", "jurybox check"):
+        reader.run(command)
+        reader.quotes()
+    by_case, _ = causes(demo)
     assert (by_case["q32"], by_case["q59"]) == ("not_in_knowledge",) * 2  # The fishing licence and the postal vote.
 
-    demo = Project(Path.cwd())
     demo.write("app.py", (demo.folder / "app.py").read_text("utf-8").replace("UNSURE = True", "UNSURE = False"))
     mended = demo.run()["rubrics"]
     assert mended["accuracy"]["jury_score"] > 0.9 and mended["answered"]["jury_score"] > 0.9

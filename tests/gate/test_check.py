@@ -1,14 +1,13 @@
 """The gate for CI."""
 
-import re
 import shutil
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from support import ROOT
 from support.labelling import answer, judged, label, sample_rows
+from support.manual import follows
 from support.projects import TONE
 from support.servers import always, refusal, word_judge
 
@@ -109,9 +108,9 @@ def test_the_test_of_a_drop_is_the_exact_one(rises, falls):
 
 
 @pytest.mark.slow
-def test_the_documented_pytest_test_can_pass_and_fail(project, serve):
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)[1], names)
+@follows("docs/guides/ci.md#pytest")
+def test_the_documented_pytest_test_can_pass_and_fail(project, serve, reader):
+    names = reader.python()
     judged(project, serve(word_judge), cases(range(6)), check={"min": {"tone": 0.9}})
     names["test_the_application_is_still_good"]()
     project.cases(cases(range(7)))

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 from support.interface import ROOT
+from support.manual import follows
 from support.projects import TONE
 from support.servers import Response, word_judge
 
@@ -41,6 +42,15 @@ def searching(project, serve, monkeypatch):
         return server
 
     return set_up
+
+
+@follows("docs/guides/search.md")
+def test_the_recipes_work_word_for_word(reader, monkeypatch):
+    monkeypatch.setenv("ELASTIC_API_KEY", KEY)
+    for service in (elasticsearch, searxng):
+        reader.connect(service)
+        project = reader.spec(judges=["builtin:overlap"], rubrics=["accuracy"]).outputs(PAGES["permit"])
+        assert project.run()["rubrics"]["accuracy"]["jury_score"] == 1
 
 
 @pytest.mark.parametrize(("recipe", "respond"), [(0, elasticsearch), (1, searxng)])

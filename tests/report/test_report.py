@@ -7,6 +7,7 @@ import sys
 from urllib.request import urlopen
 
 import pytest
+from support.manual import follows
 from support.projects import TONE, Project
 from support.servers import completion, word_judge
 from support.web import until
@@ -53,8 +54,9 @@ def test_users_text_stays_text_in_the_terminal(project, serve):
 
 
 @pytest.mark.slow
-def test_the_agent_demo_finds_its_fault_and_mending_it_is_proved(project, monkeypatch):
-    assert "Your refund of £45 is on its way" in " ".join(project("demo", "--agent").out.split())
+@follows("docs/guides/conversations.md#conversations-and-agents")
+def test_the_agent_demo_finds_its_fault_and_mending_it_is_proved(project, monkeypatch, reader):
+    assert "Your refund of £45 is on its way" in reader.run("jurybox demo --agent")
     demo = Project(project.folder / "jurybox-agent-demo")
     monkeypatch.chdir(demo.folder)
     rows = demo.rows()

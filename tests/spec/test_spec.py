@@ -93,15 +93,6 @@ def test_every_setting_is_documented():
     assert [name for name in settings(Settings) if f"`{name}`" not in manual] == []
 
 
-def test_the_examples_in_the_docs_are_valid(tmp_path):
-    pages = [*DOCS.rglob("*.md"), DOCS.parent / "README.md"]
-    examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)]
-    assert len(examples) > 5
-    for example in (each for each in examples if not each.startswith("# otelcol.yaml")):
-        (tmp_path / "jurybox.yaml").write_text(example if example.startswith("name:") else f"name: x\n{example}")
-        load_spec(tmp_path / "jurybox.yaml")
-
-
 def test_a_settings_name_may_be_in_any_case_and_the_users_names_are_kept(project):
     judges = "Judges:\n  Model: {<<: &d {Model: 'openai:m', API Key: sk-typed}}\n  b: {<<: *d}\n"
     target = "Target: {URL: 'http://a', Body: {Name: '{{input}}'}}\n"

@@ -39,3 +39,17 @@ def label(project, rows, *arguments, by=tone_of, rubric="tone"):
     """Fill in the rows and read them back. Gives the rubric's figures."""
     name = write_sheet(project, [{**row, rubric: by(row)} for row in rows])
     return project("label", name, "--json", *arguments).json["rubrics"][rubric]
+
+
+def fill_in_workbook(name, by=tone_of, rubric="tone"):
+    """As a reviewer does in Excel. Gives the rows as they were."""
+    import openpyxl
+
+    book = openpyxl.load_workbook(name)
+    header, *cells = book.active.rows
+    columns = [each.value for each in header]
+    rows = [{column: cell.value for column, cell in zip(columns, row, strict=True)} for row in cells]
+    for row, shown in zip(cells, rows, strict=True):
+        row[columns.index(rubric)].value = by(shown)
+    book.save(name)
+    return rows

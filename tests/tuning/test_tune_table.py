@@ -17,6 +17,7 @@ from scipy.stats import kendalltau, spearmanr
 from sklearn.metrics import cohen_kappa_score, confusion_matrix, mean_absolute_error, mean_squared_error, roc_auc_score
 from support import ROOT
 from support.labelling import write_sheet
+from support.manual import follows
 from support.servers import completion
 from support.web import until
 
@@ -46,18 +47,22 @@ def rater(request):
 
 
 @pytest.mark.slow
-def test_a_table_a_prompt_and_a_model_give_the_winning_prompt_as_a_file(project, serve):
-    rows = [{"question": f"Q{n}", "answer": f"It is worth {n % 5 + 1}", "Mark": n % 5 + 1, "old": 5} for n in range(60)]
+@follows("docs/guides/tuning.md#from-a-table")
+def test_a_table_a_prompt_and_a_model_give_the_winning_prompt_as_a_file(project, reader):
+    rows = [
+        {"question": f"Q{n}", "answer": f"It is worth {n % 5 + 1}", "Rating": n % 5 + 1, "old": 5} for n in range(60)
+    ]
     write_sheet(project, rows, "rated.csv", delimiter=";")
-    advice = project("align", "rated.csv", "--judge", "old", "--human", "mark", "--scale", "1-5").out
-    command = re.search(r"jurybox (tune .*)", advice)[1].split()
-    project.write("PROMPT.md", "Rate it.")
-    command[-1] = json.dumps(serve(rater).as_judge())
-    shown = project(*command).out
+    advice = project("align", "rated.csv", "--judge", "old", "--human", "rating", "--scale", "1-5").out
+    command = reader.take("sh")
+    assert re.search("--table .* --model", advice)[0].lower() in command
+    project.write("prompt.md", "Rate it.")
+    reader.server.respond = rater
+    shown = reader.execute(command)
     assert "Better: “draft 1”" in shown
-    winner = Path(re.search(r"The winning prompt is in (.*)", shown)[1]).read_text()
+    winner = Path(re.search(r"The winning prompt is in (\S*)", shown)[1]).read_text()
     assert winner.startswith("---\ncomponents:\n  - name: a\n    points: 2\n") and winner.endswith("---\nAdd up.\n")
-    assert "are used up" in project.error(*command)
+    assert "are used up" in project.error(*command.split()[1:])
 
 
 @pytest.mark.slow

@@ -245,7 +245,7 @@ def _always(results: RubricResults, positions: Sequence[int]) -> RuleResult:
     message = (
         f"Did not pass: {shorten(', '.join(failing), 300)}."
         if failing
-        else f"All {count(len(positions), 'answer')} pass."
+        else f"{count(len(positions), 'answer')} passed, and none failed."
     )
     return RuleResult(rubric=results.rubric.name, rule="must always pass", passed=not failing, message=message)
 
