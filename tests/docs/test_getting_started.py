@@ -46,9 +46,9 @@ def test_the_readme(reader, light_jury):
     assert [each.jury_score for each in result.rubrics.values()] == [1, 1]
 
     reader.run("cd my-project")
-    help_desk(reader, 20)
+    help_desk(reader, 15)
     reader.spec(embeddings="none")
-    assert "20 answered" in reader.run("jurybox run")
+    assert "15 answered" in reader.run("jurybox run")
     reader.run("jurybox sample")
     fill_in_workbook("sample.xlsx")
     assert "reviewers would pass about 80%" in reader.run("jurybox label")

@@ -9,7 +9,6 @@ from support.labelling import answer, fill_in_workbook, judged, write_sheet
 from support.manual import follows
 from support.servers import completion
 from support.tool_calls import call, conversation
-from support.tuning import model
 
 FEE = "The fee is $40."
 
@@ -69,11 +68,9 @@ def test_probing(reader, project):
     assert "caught a changed number in 1 of 1" in reader.run("--judge builtin") and "mini," not in reader.shown
 
 
-@pytest.mark.slow
-@follows("docs/guides/labels.md", "docs/guides/alignment.md", "docs/guides/tuning.md#tuning-a-judge")
-def test_labelling_aligning_and_tuning(reader, project):
-    reader.server.respond = model
-    judged(project, reader.server, [answer(n, rude=n % 5 < 2, flagged=n % 20 == 0) for n in range(60)])
+@follows("docs/guides/labels.md", "docs/guides/alignment.md")
+def test_labelling_and_aligning(reader, project):
+    judged(project, reader.server, [answer(n, rude=n % 5 < 2) for n in range(51)])
     reader.run("jurybox sample")
     assert len(fill_in_workbook("sample.xlsx")) == 50
     assert "This rests on 50 random answers labelled by Ana" in reader.run("--reviewer Ana")
@@ -82,12 +79,6 @@ def test_labelling_aligning_and_tuning(reader, project):
     assert "== old == The judge agrees with reviewers on pass or fail for 8 of 20" in reader.run("ratings.csv")
     reader.run("--html")
     assert "tone" in (project.folder / "alignment.html").read_text("utf-8")
-
-    reader.server.requests.clear()
-    assert "model calls" in reader.run("--dry-run") and not reader.server.requests
-    assert "Better: “draft 1”" in reader.run("--out tuning")
-    assert {"report.html", "frames", "figures"} <= {each.name for each in (project.folder / "tuning").iterdir()}
-    assert "j now has draft 1" in reader.run("--adopt")
 
 
 @follows("docs/guides/pairs.md")

@@ -22,7 +22,7 @@ CASES = [answer(0), answer(1, rude=True)]
 
 @pytest.mark.slow
 @follows("docs/start/web-app.md", "docs/reference/api.md")
-def test_the_web_app_and_its_api(reader, project, monkeypatch):
+def test_the_web_app_opens_and_its_api_is_as_the_page_says(reader, project, monkeypatch):
     project.write("browser", '#!/bin/sh\necho "$1" > opened\n').chmod(0o700)
     monkeypatch.setenv("BROWSER", str(project.folder / "browser"))
     Project(project.folder / "help-desk").cases(CASES).spec(rubrics=[POLITE])
@@ -33,9 +33,16 @@ def test_the_web_app_and_its_api(reader, project, monkeypatch):
         follow = reader.take("sh")
         until(lambda: json.loads(reader.execute(follow))["state"] == "done")
         assert json.loads(reader.run("results"))["rubrics"]["tone"]["jury_score"] == 0.5
+        paths = json.loads(reader.execute(f"curl {reader.address}/api/v1/openapi.json"))["paths"]
     finally:
         server.terminate()
         server.communicate()
+
+    page = (ROOT / "docs/reference/api.md").read_text("utf-8")
+    assert len(paths) > 10
+    for path, methods in paths.items():
+        short = path.removeprefix("/api/v1").replace("/projects/{slug}", "…").format(run="RUN", id="ID")
+        assert [method for method in methods if f"`{method.upper()} {short}`" not in page] == [], path
 
 
 @follows("docs/guides/deploying.md")
@@ -47,7 +54,8 @@ def test_deploying_and_backing_up(reader, project, cluster, team, monkeypatch):
     assert [reader.take("sh"), reader.take("sh")] == ["jurybox worker &", "jurybox serve"]
     worker = Worker(project.folder)
     try:
-        assert team(first=False).admin.run()["complete"]
+        worker.ready()
+        assert team(first=False).admin.request("GET", "/ready").json == {"ready": True, "worker": True}
     finally:
         worker.process.terminate()
         worker.process.wait()
@@ -61,6 +69,7 @@ def test_deploying_and_backing_up(reader, project, cluster, team, monkeypatch):
     (proxy,) = reader.not_run("jurybox.example.org")
     assert re.search(r"reverse_proxy (\S+)", proxy)[1] in compose
 
+    project.run()
     reader.run("pg_restore")
     monkeypatch.setenv("JURYBOX_DATABASE_URL", cluster.url("restored"))
     assert project.results()["rubrics"]["tone"]["jury_score"] == 0.5

@@ -1,10 +1,12 @@
 """Tuning a project's judge."""
 
+import json
 from itertools import chain
 
 import pytest
 from playwright.sync_api import expect
 from support.labelling import label, sample_rows, write_sheet
+from support.manual import follows
 from support.servers import refusal
 from support.tuning import cases_in, labelled_project, model
 
@@ -21,8 +23,9 @@ def tune(project, *arguments, status=0):
 
 
 @pytest.mark.slow
-def test_the_writer_sees_only_development_and_nothing_touches_held_out_before_the_freeze(project, server):
-    predicted = tune(project, "--dry-run")
+@follows("docs/guides/tuning.md#tuning-a-judge")
+def test_the_writer_sees_only_development_and_nothing_touches_held_out_before_the_freeze(project, server, reader):
+    predicted = json.loads(reader.execute(reader.take("sh") + " --json"))
     assert not server.requests
     for stage in ("split", "diagnose", "propose", "select", "freeze"):
         found = tune(project, "--stage", stage, "--out", "out")
@@ -42,12 +45,14 @@ def test_the_writer_sees_only_development_and_nothing_touches_held_out_before_th
 
     project.write("late.md", "A late idea.")
     assert "frozen" in project.error("tune", "tone", "--candidate", "late.md")
-    found = tune(project)
+    found = json.loads(reader.execute(reader.take("sh") + " --json"))
+    assert {"report.html", "frames", "figures"} <= {each.name for each in (project.folder / "tuning").iterdir()}
     assert (found["verdict"], len(found["looks"]), found["low"] > 0) == ("better", 1, True)
     assert found["held_out"]["winner"]["confusion_matrix"][0]["FP"] == 0
     assert len(server.requests) == len({each.text for each in server.requests}) == predicted["usage"]["calls"]
     assert found["usage"]["calls"] == len(server.requests)
     assert (project.folder / found["prompt_file"]).read_text() == "Be STRICT about rudeness.\n"
+    assert "j now has draft 1" in reader.run("--adopt")
 
 
 @pytest.mark.slow

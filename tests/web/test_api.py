@@ -6,7 +6,6 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import ROOT
 from support.processes import UNFORKED_JOBS
 from support.projects import TONE
 from support.servers import word_judge
@@ -43,18 +42,6 @@ def test_a_program_goes_from_a_new_project_to_a_corrected_score(site, serve):
     assert site.call("GET", "/runs/1/results")["rubrics"]["tone"]["estimate"]["value"] == 0.75
     rows = site.call("GET", "/runs/1/rows?view=failed&offset=1&limit=1")
     assert (rows["total"], [(each["case"], each["human"]) for each in rows["items"]]) == (3, [("1", "rude")])
-
-
-def test_the_openapi_document_and_the_docs_list_the_same_routes(site):
-    paths = site.request("GET", "/api/v1/openapi.json").json["paths"]
-    docs = (ROOT / "docs/reference/api.md").read_text()
-    assert len(paths) > 10
-    for path, methods in paths.items():
-        short = (
-            path.removeprefix("/api/v1").replace("/projects/{slug}", "…").replace("{run}", "RUN").replace("{id}", "ID")
-        )
-        for method in methods:
-            assert f"`{method.upper()} {short}`" in docs
 
 
 @pytest.fixture
