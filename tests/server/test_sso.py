@@ -1,3 +1,5 @@
+import ssl
+import subprocess
 import sys
 from urllib.parse import parse_qsl, urlsplit
 
@@ -6,10 +8,14 @@ from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from playwright.sync_api import expect
 from support.labelling import answer, judged, label, sample_rows
 from support.provider import Provider
-from support.servers import word_judge
+from support.servers import Response, word_judge
 from support.team import PASSWORD, secret_in
 
+from jurybox.calls.concurrency import wait_for
+from jurybox.errors import JuryboxError
 from jurybox.server.sso.claims import read_claims
+from jurybox.server.sso.provider import Provider as ProviderClient
+from jurybox.server.sso.settings import SsoSettings
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:authlib", "ignore::authlib.deprecate.AuthlibDeprecationWarning"
@@ -163,7 +169,7 @@ def test_invitations_links_and_names(project, serve, provider, team, postgres):
     def link(person, subject, status=303, password=PASSWORD):
         return come_back(person, provider.approve(start(person, "/account/sso", current=password), subject), status)
 
-    assert "Ask for an invitation link" in arrive("new", 403)[1]
+    assert "for an invitation link" in arrive("new", 403)[1]
     invitation = admin.link("reviewer")
     (new, _), (late, _) = arrive("new", next=invitation), arrive("late", next=invitation)
     assert "has labels by Priya" in new.send("/sso/join", 400, name="Priya")["error"]
@@ -195,6 +201,20 @@ def test_a_wrong_secret_and_a_provider_that_is_down(provider, team, monkeypatch)
     assert "cannot be reached" in person.send("/sso/start", 400)["error"]
     provider.is_failing = False
     assert "client id and secret" in come_back(person, provider.approve(start(person), "bo"), 400)
+    assert "its secret" in come_back(person, "/sso/callback?error=unauthorized_client", 400)
+
+
+def test_an_unknown_certificate_and_a_wrong_issuer_are_told_from_an_outage(serve, tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=own -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{make} -keyout key -out certificate".split(), cwd=tmp_path, check=True, capture_output=True)
+    server, context = serve(lambda request: Response("No such realm", 404)), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    settings = SsoSettings(server.url.replace("http", "https"), "id", "secret", frozenset(), "guest", "")
+    for said in ("does not trust the provider's certificate", "no sign-in provider at the address"):
+        with pytest.raises(JuryboxError, match=said):
+            wait_for(ProviderClient(settings, "").begin(None))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate"))
 
 
 def test_the_settings_are_checked_at_start_up(project, monkeypatch):
@@ -227,6 +247,8 @@ def test_the_settings_are_checked_at_start_up(project, monkeypatch):
     [
         ({}, False),
         ({"email_verified": "false"}, False),
+        ({"xms_edov": "0"}, False),
+        ({"xms_edov": "1"}, True),
         ({"email_verified": False, "xms_edov": True}, False),
         ({"email_verified": True, "iss": "https://accounts.google.com"}, False),
         ({"email_verified": True, "iss": "https://accounts.google.com", "hd": "example.org"}, True),

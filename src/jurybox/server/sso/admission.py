@@ -10,7 +10,10 @@ from jurybox.store.server.accounts import Account, ServerRole, add_account
 from jurybox.store.server.credentials import Credential
 from jurybox.store.server.identities import Identities, add_identity
 
-_WAYS_IN = "Ask for an invitation link. If you have a password here, sign in with it and link under Your account."
+_WAYS_IN = (
+    "Ask a project's owner for an invitation link. If you have a password here, sign in with it, and then choose "
+    "“Link my account” under “Your account”."
+)
 
 
 class Admission:
@@ -36,12 +39,13 @@ class Admission:
     def standing_for(self, visitor: Visitor, invitation: Credential | None) -> ServerRole:
         """The role on the server that a new person would start with. Raises `NotAllowed` if they may not join."""
         refusal = self._why_invitation_is_needed(visitor)
-        if invitation and (refusal or invitation.details["standing"] != "guest"):
-            offered: ServerRole = invitation.details["standing"]
-            return offered
-        if refusal:
-            raise NotAllowed(f"{refusal} {_WAYS_IN}")
-        return self._settings.standing
+        if not invitation:
+            if refusal:
+                raise NotAllowed(f"{refusal} {_WAYS_IN}")
+            return self._settings.standing
+        offered: ServerRole = invitation.details["standing"]
+        # A guest's invitation takes nothing from what the person's domain would give.
+        return self._settings.standing if offered == "guest" and not refusal else offered
 
     def join(self, visitor: Visitor, name: str, invitation: Credential | None) -> Account:
         if self.account_of(visitor):

@@ -30,8 +30,9 @@ def read_claims(claims: Mapping[str, Any]) -> Visitor:
 def _verified_address(claims: Mapping[str, Any]) -> str | None:
     address = storable(str(claims.get("email") or ""))
     domain = address.partition("@")[2]
-    # Microsoft Entra sends no `email_verified`. Its `xms_edov` says that the owner of the domain is verified.
-    is_verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true")
+    # Microsoft Entra sends no `email_verified`. Its `xms_edov` says that the owner of the domain is verified,
+    # and may come as text.
+    is_verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true", "1")
     # A personal Google account can have a work address, and keep it after leaving. Only Workspace ones have `hd`.
     is_personal = claims["iss"] == _GOOGLE and not claims.get("hd")
     return address.lower() if is_verified and not is_personal and domain and domain.isascii() else None

@@ -1,5 +1,6 @@
 """Send a browser to the provider, and learn who came back. Authlib makes and checks the state, nonce and PKCE."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import WARNING
@@ -21,10 +22,15 @@ _CHECK = "Ask an administrator to check"
 # The provider's own words are never shown: they may quote a secret, and anybody can put some in a link.
 _FAILURES = {
     "unreachable": "The sign-in provider cannot be reached. Try again in a moment, or sign in with a password.",
+    "certificate": f"This server does not trust the provider's certificate. {_CHECK} it, and SSL_CERT_FILE.",
+    "not_found": f"There is no sign-in provider at the address that this server has. {_CHECK} JURYBOX_SSO_ISSUER.",
     "access_denied": "The sign-in was cancelled or refused at the provider. Try again, or ask an administrator.",
     "mismatching_state": "This sign-in has expired, has been used, or began in another browser. Start again.",
     "invalid_grant": "The provider says that this sign-in has expired, or has been used. Start again.",
     "invalid_client": f"The provider does not accept this server. {_CHECK} its client id and secret.",
+    # Keycloak's word for a wrong secret. Elsewhere it means that the client may not use the code flow.
+    "unauthorized_client": f"The provider does not accept this server. {_CHECK} its secret, and the flows allowed.",
+    "invalid_scope": f"The provider refuses the scopes openid, email and profile. {_CHECK} the client's scopes there.",
     "mismatching_issuer": f"The provider calls itself by another address. {_CHECK} JURYBOX_SSO_ISSUER.",
     "invalid_id_token": f"The provider's proof of who you are is not valid. {_CHECK} the server's clock and client id.",
     "other": f"The provider did not answer as expected. {_CHECK} JURYBOX_SSO_ISSUER, and the provider's own log.",
@@ -91,5 +97,15 @@ def _cause(error: Exception) -> str:
         return "invalid_id_token"
     if isinstance(error, OAuthError):
         return next((each for each in _FAILURES if each == error.error), "other")
-    is_down = isinstance(error, httpx2.HTTPStatusError) and error.response.is_server_error
-    return "unreachable" if is_down or isinstance(error, httpx2.TransportError) else "other"
+    if isinstance(error, httpx2.HTTPStatusError):
+        status = error.response.status_code
+        return "unreachable" if status >= 500 else "not_found" if status == 404 else "other"
+    if isinstance(error, httpx2.TransportError):
+        return "certificate" if _is_untrusted(error) else "unreachable"
+    return "other"
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
