@@ -2,7 +2,7 @@ FROM python:3.11-slim
 RUN useradd --create-home --uid 10001 jurybox
 COPY pyproject.toml constraints.txt README.md LICENSE /source/
 COPY src /source/src
-RUN pip install --no-cache-dir -c /source/constraints.txt "/source[parquet,sso]" && rm -r /source
+RUN pip install --no-cache-dir -c /source/constraints.txt "/source[parquet,sso,tracing]" && rm -r /source
 USER jurybox
 WORKDIR /home/jurybox
 # The built-in models are downloaded here on first use.

@@ -12,6 +12,10 @@ x-jurybox: &jurybox
     JURYBOX_SECRET_KEY: ${JURYBOX_SECRET_KEY:?Set it in .env}
     JURYBOX_URL: ${JURYBOX_URL:-}
     JURYBOX_ALLOW_HOSTS: ${JURYBOX_ALLOW_HOSTS:-}
+    # With no value here, each is passed on only if .env sets it.
+    OTEL_EXPORTER_OTLP_ENDPOINT:
+    OTEL_EXPORTER_OTLP_HEADERS:
+    OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT:
     # The port is published on loopback only, so whatever reaches it is the proxy.
     FORWARDED_ALLOW_IPS: 172.16.0.0/12,192.168.0.0/16
 

@@ -51,16 +51,33 @@ def test_the_variables_alone_export_nothing(traced):
     assert traced()[1] == []
 
 
-def test_a_collector_that_refuses_costs_a_note_and_no_verdict(traced):
+def test_the_variable_that_turns_export_off_is_heeded(traced, monkeypatch):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
+    assert traced(tracing=True)[1] == []
+
+
+def test_a_collector_that_refuses_costs_a_warning_in_every_command_and_no_verdict(project, traced, caplog):
     summary, _ = traced(Response("Who are you?", 401), tracing=True)
     assert summary["rubrics"]["tone"]["scored"] == 1
-    assert summary["notes"][0].startswith("2 spans could not be exported")
+    project.write("new.md", "Be strict.")
+    project("try", "tone", "new.md", status=3)
+    lost = "2 spans could not be exported: the collector answered HTTP 401"
+    assert [each.partition(".")[0] for each in caplog.messages] == [lost, lost]
 
 
-def test_what_cannot_be_traced_is_refused_before_any_call(project, serve, monkeypatch):
+def test_what_cannot_be_traced_is_refused_before_any_call(project, serve, monkeypatch, caplog):
     judge = serve(word_judge)
     project.outputs("a").spec(judges={"j": judge.as_judge()}, rubrics=[TONE], tracing=True)
-    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
-    assert "ask for grpc" in project.error()
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", judge.url)
+    for name, value, said in [
+        ("EXPORTER_OTLP_PROTOCOL", "grpc", "asks for grpc"),
+        ("EXPORTER_OTLP_TRACES_ENDPOINT", judge.url.removeprefix("http://"), "TRACES_ENDPOINT must start with http"),
+        ("EXPORTER_OTLP_HEADERS", f"Authorization: Bearer {KEY}", "HEADERS must look like"),
+        ("BSP_MAX_QUEUE_SIZE", "0", "max_queue_size"),
+    ]:
+        with monkeypatch.context() as patch:
+            patch.setenv(f"OTEL_{name}", value)
+            error = project.error()
+        assert (said in error, KEY in error + caplog.text) == (True, False)
     monkeypatch.setitem(sys.modules, "jurybox.models.tracing", None)
     assert ("[tracing]" in project.error(), judge.requests) == (True, [])

@@ -52,8 +52,10 @@ def test_a_spec_cannot_run_code_or_read_files(project, team, tmp_path_factory):
 
 
 def test_keys_and_addresses(project, serve, team, workers, cluster, postgres, monkeypatch):
-    judge, other, closed = serve(word_judge), serve(word_judge), serve(word_judge)
-    monkeypatch.setenv("JURYBOX_ALLOW_HOSTS", f"127.0.0.1:{judge.server_port},localhost:{other.server_port}")
+    judge, other, closed, collector = serve(word_judge), serve(word_judge), serve(word_judge), serve(lambda _: "")
+    allowed = f"127.0.0.1:{judge.server_port},localhost:{other.server_port},127.0.0.1:{collector.server_port}"
+    monkeypatch.setenv("JURYBOX_ALLOW_HOSTS", allowed)
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
     for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "SERVERS_OWN"):
         monkeypatch.setenv(name, "the-servers-own")
     started = team()
@@ -68,9 +70,8 @@ def test_keys_and_addresses(project, serve, team, workers, cluster, postgres, mo
     def failures():
         return [each["cause"] for each in owner.call("GET", "/runs/latest/results")["failures"]]
 
-    owner.put_spec(
-        name="Test", cases="cases.jsonl", rubrics=[TONE], judges={"j": judge.as_judge(api_key="sk-of-the-team")}
-    )
+    judges = {"j": judge.as_judge(api_key="sk-of-the-team")}
+    owner.put_spec(name="Test", cases="cases.jsonl", rubrics=[TONE], judges=judges, tracing=True)
     job = owner.call("POST", "/runs", status=202)
     assert job["no_worker"]
     assert "No worker is running" in owner.get(f"/jobs/{job['id']}").text
@@ -110,6 +111,7 @@ def test_keys_and_addresses(project, serve, team, workers, cluster, postgres, mo
     other.respond = lambda request: Response("", 307, {"Location": closed.url + request.path})
     assert not judged_by(other.as_judge())["complete"]
     assert (len(other.requests), closed.requests) == (1, [])
+    assert [each.path for each in collector.requests] == ["/v1/traces"]  # Only the first run asked for tracing.
 
     tables = cluster.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'", postgres)
     stored = str([cluster.execute(f"SELECT * FROM {name}", postgres) for (name,) in tables])

@@ -22,7 +22,7 @@ from jurybox.text import digest
 
 # Providers' clients read variables of their own, which must not reach an address that a project's owner chose.
 _HARMLESS_NAMES = {"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "REQUESTS_CA_BUNDLE"}
-_HARMLESS_PREFIXES = ("JURYBOX_", "PG", "PYTHON", "LC_", "LD_", "XDG_", "SSL_", "HF_", "OMP_")
+_HARMLESS_PREFIXES = ("JURYBOX_", "PG", "PYTHON", "LC_", "LD_", "XDG_", "SSL_", "HF_", "OMP_", "OTEL_")
 
 
 def command(module: str, *arguments: object) -> list[str]:
