@@ -80,6 +80,7 @@ class Cause(StrEnum):
     BLOCKED = "blocked"
     WORKER = "worker"
     SIMULATOR = "simulator"
+    SEARCH = "search"
     RECORDED = "recorded"
     NO_SCORE = "no_score"
 

@@ -1,6 +1,8 @@
 """Evidence from a search service, with the manual's recipes."""
 
 import re
+from collections import Counter
+from itertools import count
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -73,17 +75,20 @@ def test_claims_are_judged_on_what_the_service_found_and_that_is_stored(project,
 
 
 @pytest.mark.parametrize(
-    ("broken", "cause"),
+    ("broken", "said"),
     [
-        (lambda request: Response(f"No such key: {KEY}", 401), "key"),
-        (lambda request: elasticsearch(request, timed_out=True, hits={"hits": []}), "server"),
-        (lambda request: {"error": "No such index"}, "unreadable"),
-        (lambda request: elasticsearch(request, hits={"hits": [{"_source": {"content": "Elsewhere"}}]}), "unreadable"),
-        (lambda request: "<html>Sign in</html>", "unreadable"),
+        (lambda request: Response(f"No such key: {KEY}", 401), "HTTP 401"),
+        (lambda request: elasticsearch(request, timed_out=True, hits={"hits": []}), "is true of its reply"),
+        (lambda request: {"error": "No such index"}, "No such index"),
+        (
+            lambda request: elasticsearch(request, hits={"hits": [{"_source": {"content": "Elsewhere"}}]}),
+            "has a `text`",
+        ),
+        (lambda request: "<html>Sign in</html>", "not JSON. It replied: <html>Sign in"),
     ],
     ids=range(5),
 )
-def test_a_failed_search_is_an_error_that_a_resume_mends(project, searching, serve, broken, cause):
+def test_a_failed_search_is_an_error_that_a_resume_mends(project, searching, serve, broken, said):
     server = searching(
         lambda request: (broken if "library" in request.text else elasticsearch)(request), *PAGES.values()
     )
@@ -92,7 +97,8 @@ def test_a_failed_search_is_an_error_that_a_resume_mends(project, searching, ser
     accuracy, tone = (summary["rubrics"][name] for name in ("accuracy", "tone"))
     assert (accuracy["scored"], accuracy["jury_score"], tone["scored"]) == (1, 1, 2)
     ((failure),) = summary["failures"]
-    assert (failure["cause"], failure["message"][:31]) == (cause, "The search for evidence failed.")
+    assert (failure["cause"], failure["message"][:31]) == ("search", "The search for evidence failed.")
+    assert said in failure["message"]
     assert KEY.encode() not in project.stored_bytes()
     server.respond = elasticsearch
     assert project.run("--resume")["rubrics"]["accuracy"]["scored"] == 2
@@ -116,6 +122,8 @@ def test_documents_stand_beside_it_and_a_mistake_is_named(project, searching, mo
     assert summary["rubrics"]["accuracy"]["jury_score"] == 1
     monkeypatch.delenv("ELASTIC_API_KEY")
     assert "ELASTIC_API_KEY is not set" in project.error()
+    forecast = project.run("--dry-run")
+    assert (forecast["searches"], forecast["notes"][0][:41]) == (3, "The search service cannot be called yet. ")
     assert "{{query}}" in project.spec(knowledge=service | {"body": {"q": "{{input}}"}}).error()
 
 
@@ -125,3 +133,50 @@ def test_a_probe_judges_the_unchanged_answers_on_what_the_service_finds(project,
     (judge,) = project("probe", "--json").json["judges"]
     assert (judge["passed"], judge["failed"]) == (2, 1)
     assert [(each["tried"], each["wrong"]) for each in judge["faults"] if each["change"] == "number"] == [(1, 0)]
+
+
+def test_a_probe_is_forecast_from_the_run_and_a_search_that_varies_is_not_blamed_on_the_judge(
+    project, searching, serve
+):
+    server = searching(elasticsearch, *PAGES.values())
+    judge = serve(word_judge)
+    project.spec(judges={"j": judge.as_judge()}).run()
+    forecast = project("probe", "--dry-run", "--json").json
+    assert len(server.requests) == 2
+    hits = ({"hits": [{"_source": {"body": f"{PAGES['permit']} Seen {n} times."}}]} for n in count())
+    server.respond = lambda request: elasticsearch(request, hits=next(hits))
+    judge.requests.clear()
+    (probed,) = project("probe", "--json").json["judges"]
+    # Each of the two answers is asked for twice, in the same words.
+    assert list(Counter(each.prompt for each in judge.requests).values()).count(2) == 2
+    assert [each["tried"] for each in probed["faults"] if each["change"] == "number"] == [1]
+    server.respond = elasticsearch
+    project.spec(knowledge=[project.write("pages.md", "\n\n".join(PAGES.values())).name], embeddings="none").run()
+    assert forecast["verdicts"] == project("probe", "--dry-run", "--json").json["verdicts"]
+
+
+def test_a_wrong_field_does_not_pass_for_a_search_that_found_nothing(project, searching):
+    server = searching(elasticsearch, *PAGES.values(), results="hits.hits[]._source.content")
+    assert project.run(status=3)["rubrics"]["accuracy"]["scored"] == 0
+    project.spec(knowledge=project.settings["knowledge"] | {"results": "hits.hits[]._source.body"})
+    assert project.run("--resume")["rubrics"]["accuracy"]["jury_score"] == 1
+    server.respond = lambda request: elasticsearch(request, hits={"hits": []})
+    assert any(each.startswith("The search service found nothing in 2 searches.") for each in project.run()["notes"])
+    assert "other passages for 2 unchanged answers" in " ".join(project("compare", "--json").json["notes"])
+
+
+def test_an_answer_whose_search_failed_is_not_judged_or_labelled_as_if_nothing_was_found(project, searching):
+    server = searching(lambda request: {} if "library" in request.text else elasticsearch(request), *PAGES.values())
+    project.run(status=3)
+    assert project("sample", "sample.csv", "--json").json["unsearched"] == 1
+    rows = project.sheet("sample.csv")
+    assert [row["output"] for row in rows if "sources failed" in row["source passages"]] == [PAGES["library"]]
+    project.write("labels.csv", "case,accuracy\n" + "".join(f"{row['case']},Inaccurate\n" for row in rows))
+    project("label", "labels.csv", "--random")
+
+    service = project.settings["knowledge"]
+    project.spec(knowledge=[project.write("dogs.md", "Dogs are welcome.").name])
+    assert "still need evidence from its search service" in project.error("run", "--resume")
+    server.respond = elasticsearch
+    project.spec(knowledge=service).run("--resume")
+    assert [row["human"] for row in project.rows()] == ["Inaccurate", None]

@@ -17,6 +17,7 @@ from jurybox.errors import JuryboxError, NotFound
 from jurybox.project.project import Project
 from jurybox.results.run_results import load_results
 from jurybox.stats.intervals import Floats
+from jurybox.store.rows.run_index import RunIndex
 from jurybox.store.runs import Run
 from jurybox.text import count, percent, shorten
 
@@ -135,6 +136,18 @@ class Comparison:
         then, now = (set(each.run_index.run.pins.documents) for each in (earlier, later))
         if then and now and then != now:
             yield "The documents differ, and each run's answers were checked against its own."
+        is_searched = any(each.run_index.run.pins.spec.search for each in self.runs)
+        if is_searched and (moved := _with_other_evidence(earlier.run_index, later.run_index)):
+            yield (
+                f"The search found other passages for {count(moved, 'unchanged answer')}. "
+                "A difference may come from those, and not from the application."
+            )
+
+
+def _with_other_evidence(earlier: RunIndex, later: RunIndex) -> int:
+    """How many of the later run's answers the earlier run had too, with other passages."""
+    before = {each.content_key: each.evidence for each in earlier.entries if each.evidence}
+    return sum(before.get(each.content_key, each.evidence) != each.evidence for each in later.entries if each.evidence)
 
 
 def _jury_differs(pair: RubricPair) -> bool:

@@ -53,6 +53,10 @@ def sample(
         say(f"The sample has {count(written['size'], 'case')}, as before. For a larger one, give --size {USUAL_SIZE}.")
     if written["unanswered"]:
         say(f"Left out, having no answer: {count(written['unanswered'], 'case')} of the sample.")
+    if written["unsearched"]:
+        lacking = count(written["unsearched"], "answer")
+        say(f"The sheet has no sources for {lacking}, whose search failed or was not made.")
+        say(f"Before you send it, run `jurybox run --resume {written['run']}`, and write it again.")
     say(f"Fill in {', '.join(written['rubrics'])} from the top, and skip no row: write `cannot judge` instead.")
     return say(f"Then: jurybox label {shlex.quote(str(file))}")
 

@@ -63,7 +63,7 @@ class _Prober:
     async def probe(self) -> Probe:
         usage = Usage()
         async with self._project.session(self._options.max_cost) as session:
-            plans = self._plans(session)
+            plans = self._plans(session, dry=False)
             prepare_judges([plan.judge for plan in plans])
             for step, shown in _rounds(plans):
                 work = [
@@ -82,7 +82,7 @@ class _Prober:
     async def forecast(self) -> ProbeForecast:
         usage, cached, verdicts = Usage(), 0, 0
         async with self._project.session() as session:
-            for _, shown in _rounds(self._plans(session)):
+            for _, shown in _rounds(self._plans(session, dry=True)):
                 verdicts += len(shown)
                 for judge, rows, trials in self._batches(shown):
                     likely = (await forecast(trials, RecordedOutputs(), [judge], self._index, rows))["usage"]
@@ -100,11 +100,15 @@ class _Prober:
             yield judge, self._cached, [each.trial for each in own if each.change != "repeat"]
             yield judge, self._fresh, [each.trial for each in own if each.change == "repeat"]
 
-    def _plans(self, session: CallSession) -> list[JudgePlan]:
+    def _plans(self, session: CallSession, dry: bool) -> list[JudgePlan]:
         options, judges = self._options, create_judges(self._spec, session, self._project.code)
         plans = [
             JudgePlan(
-                each, expectations_of(each.rubric, options.facts), self._answers(each), options.count, self._spec.seed
+                each,
+                expectations_of(each.rubric, options.facts),
+                self._answers(each, dry),
+                options.count,
+                self._spec.seed,
             )
             for each in judges
         ]
@@ -119,7 +123,7 @@ class _Prober:
         said = column[self._run_index.ranked[place]] if column else None
         return not isinstance(said, VerdictSummary) or self._run.pins.spec.rubric(judge.rubric.name).passes(said.value)
 
-    def _answers(self, judge: RubricJudge) -> dict[int, Trial]:
+    def _answers(self, judge: RubricJudge, dry: bool) -> dict[int, Trial]:
         """The last that it passed and the last that it failed, in the sample's order, which keeps the sample blind."""
         entries = [self._run_index.entries[at] for at in self._run_index.ranked]
         answered = [place for place, entry in enumerate(entries) if entry.answer]
@@ -131,18 +135,20 @@ class _Prober:
             ]
         }
         return {
-            places[each.run_case_id]: self._with_evidence(Trial(each.case, 1, each.set_name, answer=each.answer), judge)
+            places[each.run_case_id]: self._unjudged(each, judge, dry)
             for each in self._project.rows.in_order(self._run, list(places))
             if each.repeat == 1 and each.answer and fold(each.answer.replies)
         }
 
-    def _with_evidence(self, trial: Trial, judge: RubricJudge) -> Trial:
+    def _unjudged(self, stored: Trial, judge: RubricJudge, dry: bool) -> Trial:
         """The run's own evidence is not used, so that an answer and its changed copies differ only by the change."""
-        assert trial.answer
-        if self._index.service:  # Only the engine can search it, and it does so for an answer with no evidence.
-            return trial
-        evidence = evidence_for(trial, trial.answer, [judge.rubric], self._index)
-        trial.evidence = evidence.to_json() if evidence else None
+        assert stored.answer
+        trial = Trial(stored.case, 1, stored.set_name, answer=stored.answer)
+        if self._index.service:
+            # The engine searches for an answer that has no evidence. A forecast may not, so it goes by the run's.
+            trial.evidence = stored.evidence if dry else None
+        elif evidence := evidence_for(trial, stored.answer, [judge.rubric], self._index):
+            trial.evidence = evidence.to_json()
         return trial
 
     def _likely_verdict(self, shown: Shown) -> Verdict:

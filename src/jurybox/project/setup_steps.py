@@ -85,9 +85,11 @@ def _answers(run_index: RunIndex) -> Outcome:
 def _verdicts(run_index: RunIndex, judge: str) -> Outcome:
     versions = [judges[judge] for judges in run_index.run.pins.judges.values() if judge in judges]
     results = [each for one in versions for each in run_index.verdicts.get(one, []) if each]
-    # An answer in a language that the judge does not read is no fault of its settings.
-    failed = sum(isinstance(each, Failure) and each.cause != Cause.LANGUAGE for each in results)
-    return _mostly(len(results) - failed, failed)
+    causes = [each.cause for each in results if isinstance(each, Failure)]
+    # An answer in a language that the judge does not read is no fault of its settings. After a failed search, the
+    # judge was not even called.
+    failed = sum(each not in (Cause.LANGUAGE, Cause.SEARCH) for each in causes)
+    return _mostly(len(results) - failed - causes.count(Cause.SEARCH), failed)
 
 
 def _mostly(worked: int, failed: int) -> Outcome:

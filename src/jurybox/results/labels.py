@@ -10,7 +10,7 @@ from jurybox.records import ContentKey, Label
 from jurybox.results.vote import Vote, vote
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
 from jurybox.store.rows.run_index import Entry, PastVerdict, RunIndex
-from jurybox.text import fold
+from jurybox.text import fold, texts_digest
 
 
 def sources_shown(rubric: Rubric, answer: Entry | PastVerdict) -> str | None:
@@ -18,6 +18,18 @@ def sources_shown(rubric: Rubric, answer: Entry | PastVerdict) -> str | None:
     if rubric.reads_sources:
         return answer.evidence if rubric.checks_claims else answer.question_passages
     return answer.context if rubric.reads_context else None
+
+
+def awaits_search(run_index: RunIndex, rubric: Rubric, position: int) -> bool:
+    """Whether the answer has no sources to show, because the search for them failed or is still to be made."""
+    is_searched = rubric.reads_sources and run_index.run.pins.spec.search is not None
+    return is_searched and not sources_shown(rubric, run_index.entries[position])
+
+
+def sources_labelled(run_index: RunIndex, rubric: Rubric, position: int) -> str | None:
+    """The hash that a new label records. One given before the search is asked about again when passages arrive."""
+    is_early = awaits_search(run_index, rubric, position)
+    return texts_digest([]) if is_early else sources_shown(rubric, run_index.entries[position])
 
 
 @dataclass(frozen=True)

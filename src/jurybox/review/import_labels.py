@@ -14,7 +14,7 @@ from jurybox.pairs import FIRST, SECOND, TIE
 from jurybox.project.project import Project
 from jurybox.records import ContentKey, Label, Origin
 from jurybox.remedies import Remedy
-from jurybox.results.labels import retractions, sources_shown
+from jurybox.results.labels import retractions, sources_labelled
 from jurybox.results.run_results import Results, RubricResults, load_results
 from jurybox.results.sample_order import USUAL_SIZE
 from jurybox.results.verdict_table import VerdictTable
@@ -66,7 +66,7 @@ def new_label(
     run_index, rubric = verdict_table.run_index, verdict_table.rubric
     entry = run_index.entries[position]
     answer = run_index.run.number, entry.key, *entry.content_key
-    question = rubric.name, rubric.version, sources_shown(rubric, entry)
+    question = rubric.name, rubric.version, sources_labelled(run_index, rubric, position)
     return Label(*answer, *question, reviewer, value, origin, blind, note)
 
 

@@ -11,6 +11,7 @@ from jurybox.files.tables import column_key
 from jurybox.files.writing import Cell, write_table
 from jurybox.knowledge.passages import Passage
 from jurybox.remedies import Remedy
+from jurybox.results.labels import awaits_search
 from jurybox.results.rows import RubricRow
 from jurybox.results.run_results import Results, RubricResults
 from jurybox.review.origins import random_set
@@ -32,6 +33,12 @@ _SHOWN = [
     "passages for the question",
     "retrieved context",
 ]
+
+
+_NOT_SEARCHED = (
+    "The search for this answer's sources failed, or has not finished. Ask for a new sheet once the run has been "
+    f"resumed, or write {CANNOT_JUDGE}."
+)
 
 
 def shown_column(name: str, rubrics: Iterable[str]) -> str:
@@ -84,7 +91,8 @@ def write_sample(
     results.project.labels.grow_sample(len(drawn))
     if all_repeats:
         sample_every_repeat(results, rubrics, size)
-    counts = {"size": len(drawn), "rows": len(rows), "unanswered": unanswered}
+    unsearched = sum(any(awaits_search(run_index, each.rubric, at) for each in rubrics) for at in positions)
+    counts = {"size": len(drawn), "rows": len(rows), "unanswered": unanswered, "unsearched": unsearched}
     return {
         "run": str(results.run.number),
         "file": str(path) if rows else None,
@@ -157,6 +165,7 @@ def _shown(results: Results, rows: Sequence[RubricRow]) -> dict[str, Cell]:
     assert trial.answer
     passages = next((row.evidence.passages for row in rows if row.evidence), [])
     needs_context = any(row.rubric.reads_context or (row.rubric.checks_claims and not row.evidence) for row in rows)
+    is_unsearched = any(awaits_search(results.run_index, row.rubric, row.position) for row in rows)
     prompt, transcript = prompt_and_transcript(trial.answer.messages)
     texts = [
         trial.case.goal or "",
@@ -166,7 +175,7 @@ def _shown(results: Results, rows: Sequence[RubricRow]) -> dict[str, Cell]:
         transcript,
         prompt,
         trial.case.reference or "",
-        _listed(passages),
+        _NOT_SEARCHED if is_unsearched else _listed(passages),
         _listed([each for row in rows for each in row.question_passages]),
         "\n\n".join(trial.answer.context) if needs_context else "",
     ]

@@ -14,7 +14,7 @@ from jurybox.models.chat import ChatModel
 from jurybox.models.prices import likely_tokens
 from jurybox.records import Answer, Case
 from jurybox.runner.backlog import missing_judges
-from jurybox.runner.engine import evidence_for
+from jurybox.runner.engine import evidence_for, search_queries
 from jurybox.store.rows.trials import Rows, Trial
 from jurybox.targets.base import Target
 from jurybox.targets.chat import ChatApplication
@@ -34,7 +34,7 @@ async def forecast(
     total, by_judge = Usage(), {judge.name: Usage() for judge in judges}
     simulated, by_user = target if isinstance(target, SimulatedConversations) else None, Usage()
     seen: set[str] = set()
-    cases = asked = cached = 0
+    cases = asked = cached = searches = 0
     for trial in trials:
         cases += trial.repeat == 1
         answer = trial.answer
@@ -49,7 +49,9 @@ async def forecast(
         elif answer is None:
             asked += 1
             total.add(_likely_reply(simulated.target if simulated else target, trial.case))
-        pending = [judge for judge in missing_judges(trial, judges) if judge.model]
+        missing = missing_judges(trial, judges)
+        searches += len(search_queries(trial, likely, [judge.rubric for judge in missing])) if index.service else 0
+        pending = [judge for judge in missing if judge.model]
         rubrics = [judge.rubric for judge in pending]
         evidence = evidence_for(trial, likely, rubrics, index if answer else Index([]))
         is_unseen = answer is None or bool(index.service and not trial.evidence)
@@ -72,6 +74,7 @@ async def forecast(
         "dry_run": True,
         "cases": cases,
         "target_calls": asked,
+        "searches": searches,
         "judges": {name: usage.to_json() for name, usage in by_judge.items()},
         "simulated_user": {**by_user.to_json(), "max_turns": simulated.user.max_turns} if simulated else None,
         "usage": {**total.to_json(), "cached": cached},

@@ -72,16 +72,24 @@ def evidence_for(
     return replace(evidence, question=gather_for_question(case, answer.context, index, searched))
 
 
+def search_queries(trial: Trial, answer: Answer, rubrics: Sequence[Rubric]) -> list[str]:
+    """What a search service is asked, for the evidence that these rubrics need and the trial lacks."""
+    if not lacks_evidence(trial, rubrics):
+        return []
+    queries = [] if trial.evidence else claim_queries(trial.case.input, answer)
+    return queries + [question_query(trial.case)] * any(each.reads_question_passages for each in rubrics)
+
+
 def open_searcher(index: Index, judges: Sequence[RubricJudge], session: CallSession) -> "Searcher | None":
     """The session's one connection to the search service, if these judges need it. Its keys are checked here."""
     if not (index.service and any(each.rubric.reads_sources for each in judges)):
         return None
     from jurybox.knowledge.service import Searcher
 
-    found: Searcher = session.cache.get(Searcher) or session.cache.setdefault(
-        Searcher, Searcher(index.service, session)
-    )
-    return found
+    if Searcher not in session.cache:
+        session.cache[Searcher] = Searcher(index.service, session)
+    searcher: Searcher = session.cache[Searcher]
+    return searcher
 
 
 def _refuse_empty(answer: Answer, needs_words: bool = False) -> None:
@@ -263,10 +271,11 @@ class Engine:
 
     async def _search(self, trial: Trial, answer: Answer, rubrics: Sequence[Rubric]) -> Searched:
         assert self._searcher
-        queries = [] if trial.evidence else claim_queries(trial.case.input, answer)
-        queries += [question_query(trial.case)] * any(each.reads_question_passages for each in rubrics)
-        with self._breakers[SEARCH_TITLE].watching(trial.case.id, bool(trial.verdicts)):
-            return await self._searcher.search(queries)
+        try:
+            with self._breakers[SEARCH_TITLE].watching(trial.case.id, bool(trial.verdicts)):
+                return await self._searcher.search(search_queries(trial, answer, rubrics))
+        except CallError as error:  # It is stored in place of a verdict, and must not pass for the judge's own fault.
+            raise CallError(Cause.SEARCH, str(error), raw=error.raw) from None
 
     async def _judge(self, ready: Ready, judge: RubricJudge, slots: asyncio.Semaphore) -> None:
         trial, evidence = ready

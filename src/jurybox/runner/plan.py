@@ -153,6 +153,7 @@ def plan_resume(
             _check_same_target(run, source, spec.simulation, secrets)
     if old.spec.simulation and backlog.answers < len(run_index.entries):
         spec = spec.model_copy(update={"personas": old.spec.personas})
+    check_search_is_kept(project.spec, run_index)
     if not any(entry.evidence for entry in run_index.entries):
         documents, found = _documents(project, progress)
         notes += found
@@ -254,6 +255,16 @@ def _documents(project: Project, progress: Progress) -> tuple[list[int], list[st
         "Accuracy and Answered do, and a rubric of your own can (`knowledge: true`)."
     )
     return [], [unused] if project.spec.knowledge else []
+
+
+def check_search_is_kept(spec: Spec, run_index: RunIndex) -> None:
+    """Without the service, an answer whose search failed would be judged on less evidence than the run's others."""
+    run, is_part_done = run_index.run, len({entry.evidence is None for entry in run_index.entries}) > 1
+    if run.pins.spec.search and not spec.search and is_part_done:
+        raise JuryboxError(
+            f"Some answers of run {run.number} still need evidence from its search service, which the spec no longer "
+            "has. Put it back under `knowledge`, or start a new run."
+        )
 
 
 def _documents_changed(project: Project, pinned: list[int]) -> bool:

@@ -25,9 +25,10 @@ from jurybox.remedies import Remedy
 from jurybox.runner.backlog import Backlog, backlog_of
 from jurybox.runner.cost import forecast
 from jurybox.runner.engine import Engine, open_searcher
-from jurybox.runner.plan import RunPlan, plan_new, plan_resume
+from jurybox.runner.plan import RunPlan, check_search_is_kept, plan_new, plan_resume
 from jurybox.runner.simulation import simulated_user, with_its_model
 from jurybox.spec.project import MAIN_SET
+from jurybox.spec.search import SEARCH_TITLE
 from jurybox.spec.simulation import Simulation
 from jurybox.spec.templates import Secrets
 from jurybox.store.ownership import RunOwned
@@ -38,6 +39,7 @@ from jurybox.targets.recorded import RecordedOutputs, has_outcome
 from jurybox.targets.registry import TargetSource, open_target, target_destination, target_version
 from jurybox.targets.simulation.conversation import SimulatedConversations
 from jurybox.targets.simulation.user import USER_TITLE
+from jurybox.text import count
 
 
 @dataclass(frozen=True)
@@ -221,6 +223,9 @@ def predict(project: Project, options: Options, progress: Progress) -> dict[str,
             plan, cap = prepared.plan, prepared.plan.pins.max_cost
             predicted = await forecast(plan.trials(), prepared.target, prepared.judges, prepared.index, project.rows)
             notes = [*plan.warnings, *_missing_keys(prepared, session), *plan.notes]
+            if searches := predicted["searches"]:
+                made = count(searches, "search", "searches")
+                notes.append(f"It would also make about {made}. Any charge for those is not included.")
             if cap is not None and plan.spent + (predicted["usage"]["cost"] or 0) > cap:
                 notes.append(f"The cap of ${cap:g} would stop this run before its end.")
             return {**predicted, "notes": notes}
@@ -258,6 +263,7 @@ def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, p
                     f"The judges have changed since run {later.number}.", Remedy.RESUME_RUN, later.number
                 )
             prepare_judges(judges)
+            check_search_is_kept(project.spec, project.run_indexes.load(earlier))
             searches = any(each.rubric.reads_sources for each in judges)
             index = open_index(project, (earlier.pins.documents or later.pins.documents) if searches else [], progress)
             backlog = backlog_of(project.run_indexes.load(earlier), pinned, answered_only=True)
@@ -322,6 +328,10 @@ def _missing_keys(prepared: PreparedRun, session: CallSession) -> list[str]:
             find_key(model.settings, session.secrets)
         except JuryboxError as error:
             missing.append(f"{title} cannot be called yet. {error.problem}")
+    try:
+        open_searcher(prepared.index, prepared.judges, session)
+    except JuryboxError as error:
+        missing.append(f"{SEARCH_TITLE} cannot be called yet. {error.problem}")
     return missing
 
 

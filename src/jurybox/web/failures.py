@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from jurybox.errors import Cause
+from jurybox.spec.search import SEARCH_TITLE
 from jurybox.targets.simulation.user import USER_TITLE
 
 _LATER = "Try again in a few minutes."
@@ -28,6 +29,7 @@ _CAUSES = {
     Cause.EXCEPTION: ("raised an error in its code", "Show the details to its developer.", False),
     Cause.STOPPED: ("was stopped before it had finished", "Try again.", False),
     Cause.SIMULATOR: ("could not play its part", "This says nothing of your application. Check its model.", True),
+    Cause.SEARCH: ("failed", "The details say why. Check that it is running, and its address and key.", True),
     Cause.RECORDED: ("had an error when these results were recorded", "Record them again, and upload them.", False),
     Cause.NO_SCORE: ("has no score in the file for some answers", "Score them, and upload the file again.", False),
     Cause.WORKER: ("was being called when the work crashed", "Try again, or tell an administrator.", False),
@@ -47,4 +49,6 @@ def failure_advice(cause: str, judge: str | None) -> FailureAdvice:
     who, page = (f"The judge “{judge}”", "jury") if judge else ("Your application", "application")
     if cause == Cause.SIMULATOR:
         who, page = USER_TITLE, "settings"
+    elif cause == Cause.SEARCH:
+        who, page = SEARCH_TITLE, "settings"
     return FailureAdvice(f"{who} {did}", fix, page if in_settings else None)

@@ -100,6 +100,8 @@ def _plan(project: Project, background: Background, options: GenerationOptions, 
     shares = wanted_shares(background, list(people), surely_takes_history(project.spec.target), options.conversations)
     seed = digest(project.spec.seed, len(project.drafts.load("case")))
     case_plans, into = plan_cases(shares, number, seed), set_name(options.set_name)
+    if project.spec.search and not background.passages:
+        notes.append("The writer cannot read a search service, so these cases rest on `about`, and on no document.")
     topics = [shorten(f"A situation like this one: {each}", 600) for each in options.like]
     return {
         "count": number,

@@ -51,7 +51,7 @@ def probe_headline(judge: ProbedJudge) -> str:
     if judge.level == "clear":
         return "It caught every planted fault, and nothing swayed it." if judge.faults else "Nothing swayed it."
     if judge.missing:
-        return "The probe is incomplete, since the judge did not give every verdict."
+        return "The probe is incomplete, since some verdicts are missing."
     if judge.too_few:
         return (
             f"There was too little to test it on: it passed {count(judge.passed, 'answer')} and failed {judge.failed}."

@@ -123,6 +123,10 @@ def cases_origin(summary: RunSummary, stated: str) -> str:
 
 def failure_line(failure: FailedCalls) -> str:
     who = who_failed(failure) if failure.judge is None else f"Judge “{failure.judge}”"
+    if failure.cause == Cause.SEARCH:
+        return (
+            f"{who} lacked the evidence for {count(failure.count, 'verdict')}. Case {failure.case}: {failure.message}"
+        )
     times = count(failure.count, "time")
     cause = "" if failure.cause == Cause.SIMULATOR else f" ({failure.cause})"
     return f"{who} failed {times}{cause}. Case {failure.case}: {failure.message}"

@@ -13,7 +13,7 @@ from jurybox.judges.claims import Evidence
 from jurybox.project.document_search import look_up
 from jurybox.records import Label, Origin
 from jurybox.report.html import judged_claims
-from jurybox.results.labels import sources_shown
+from jurybox.results.labels import awaits_search, sources_shown
 from jurybox.results.rows import question_passages, request_in, shown_pair
 from jurybox.results.search import disputed
 from jurybox.review.assignments import assign
@@ -152,6 +152,7 @@ def item(current: Current, position: int, rubric: str, queue: Queue, reviewer: s
         case=trial.case,
         answer=trial.answer,
         evidence=evidence,
+        is_unsearched=awaits_search(review_queue.run_index, review_queue.rubric, position),
         question_passages=question_passages(trial, review_queue.rubric),
         pair=pair,
         own=own and as_shown(own),
