@@ -75,7 +75,7 @@ def resampled(first: Project, times: int) -> Iterator[tuple[str, bool, float]]:
     """Draw the tasks with replacement and shuffle each one's tries. Yields a figure, if it covers, and its width."""
     real, random = load_results(first, first.find_run()).of("solved"), np.random.default_rng(0)
     shape = -1, real.verdict_table.run_index.run.pins.repeats
-    verdicts = np.array(real.verdict_table.outcomes["calls"], object).reshape(shape)
+    verdicts = np.array(list(real.verdict_table.outcomes["calls"]), object).reshape(shape)
     rewards = np.array([real.labelled.measured[at] for at in range(verdicts.size)], object).reshape(shape)
     truth, true_by_k = real.score().value, consistency_of(real)[0]
     for trial in range(times):

@@ -13,6 +13,7 @@ from jurybox.project.project import open_project
 from jurybox.records import rank_of
 from jurybox.results.labelled_run import LabelledRuns
 from jurybox.stats.alpha import krippendorff_alpha
+from jurybox.stats.categorical import Categorical
 from jurybox.tuning.project_dataset import ProjectDataset
 
 CASES = 600
@@ -148,7 +149,8 @@ def test_weights_are_equal_where_they_would_not_help(project, run, why):
     if why == "unfinished":
         with open_project(project.folder) as opened:
             index = replace(opened.run_indexes.load(opened.find_run()))  # A copy has not worked out its state.
-            next(iter(index.verdicts.values()))[0] = None
+            version, said = next(iter(index.verdicts.items()))
+            index.verdicts[version] = Categorical.of([None, *list(said)[1:]])
             LabelledRuns(opened, opened.labels.load(), index).draw(1)
     if why == "declared random":
         own = [{"case": each["id"], "tone": tone_of(each)} for each in listed[:40]]

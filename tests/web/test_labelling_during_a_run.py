@@ -11,7 +11,7 @@ from jurybox.web.server import open_server
 
 @pytest.mark.slow
 def test_a_label_records_sources_that_arrived_after_the_page_was_opened(project, monkeypatch):
-    monkeypatch.setattr("jurybox.store.rows.run_index._TIMES_AS_LONG", 1e6)
+    monkeypatch.setattr("jurybox.store.rows.run_indexes._TIMES_AS_LONG", 1e6)
     project.write("docs/fees.md", "The fee is $40.")
     project.outputs("The fee is $40.").spec(knowledge="docs", judges=["builtin:overlap"]).run()
     with closing(sqlite3.connect(project.folder / ".jurybox/jurybox.db")) as connection:

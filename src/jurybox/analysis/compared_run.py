@@ -14,7 +14,7 @@ from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MEGABYTE, read_text
 from jurybox.pairs import TIE
 from jurybox.project.project import Project, is_file
-from jurybox.records import Answer, Case, Failure, VerdictSummary
+from jurybox.records import Answer, Case, VerdictSummary
 from jurybox.results.exported_row import ExportedRow
 from jurybox.results.labelled_run import sample_labels
 from jurybox.results.rows import request_in
@@ -22,8 +22,9 @@ from jurybox.results.run_results import Results, RubricResults, load_results
 from jurybox.results.score import SampleLabels
 from jurybox.review.label_files import read_outcome
 from jurybox.spec.rubrics import Outcome, Rubric
+from jurybox.stats.categorical import Categorical
 from jurybox.stats.reliability import Status
-from jurybox.store.rows.run_index import Entry, RunIndex
+from jurybox.store.rows.run_index import Entry, RunIndex, Verdicts
 from jurybox.store.runs import Pins, Run
 from jurybox.text import digest
 
@@ -204,8 +205,8 @@ def _exported_run(name: str, rows: list[ExportedRow], project: Project) -> Compa
                 no_claims = {claim.label for claim in verdict.claims} == {"not a claim"}
                 summary = VerdictSummary(_checked(verdict.label, rubric, name), verdict.score, no_claims, False, 0)
                 said[versions.judges[judge]][position] = summary
-    verdicts: dict[str, list[VerdictSummary | Failure | None]] = {
-        version: [found.get(at) for at in range(len(entries))] for version, found in said.items()
+    verdicts: dict[str, Verdicts] = {
+        version: Categorical.of(map(found.get, range(len(entries)))) for version, found in said.items()
     }
     definitions = [known[key] for rubric, each in rubrics.items() if (key := (rubric, each.version)) in known]
     pins = Pins(project.spec.model_copy(update={"rubrics": definitions}), "", repeats, [], {})

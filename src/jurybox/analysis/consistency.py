@@ -33,7 +33,7 @@ def consistency_of(results: RubricResults) -> Figures:
 
 @cached_on_owner
 def _of_jury(table: VerdictTable, voters: tuple[str, ...]) -> Figures:
-    outcomes = np.array(list(map(_outcome, table.votes(voters))))
+    outcomes = table.votes(voters).array(_outcome, float)
     return _figures(table, outcomes, _cases(table), corrected=False)
 
 

@@ -8,7 +8,6 @@ from jurybox.analysis.pairing import cases_of
 from jurybox.results.labelled_run import LabelledRuns
 from jurybox.results.run_results import Results, RubricResults, rubric_results
 from jurybox.spec.project import MAIN_SET
-from jurybox.store.rows.run_index import RunIndex
 
 Aspect = Literal["question", "passing", "judges", "cases"]
 
@@ -33,7 +32,7 @@ def earlier_judgings(run: Results, results: RubricResults) -> Iterator[RubricRes
         if pins.judging(name) in (None, later):
             continue
         later = pins.judging(name)
-        then = RunIndex(replace(run.run, pins=pins), run_index.entries, run_index.verdicts)
+        then = replace(run_index, run=replace(run.run, pins=pins), cache={})
         labelled_runs = LabelledRuns(run.project, run.labelled_runs.record, then)
         found = rubric_results(labelled_runs, run.run.number, pins.spec.rubric(name))
         if found.score().value is not None and measure_of(found) != measure_of(results):

@@ -31,10 +31,11 @@ from jurybox.results.schema import (
     Score,
     SetScores,
 )
-from jurybox.results.slices import slices
+from jurybox.results.slices import positions_array, slices
 from jurybox.results.verdict_table import VerdictTable
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.alpha import krippendorff_alpha
+from jurybox.stats.categorical import Categorical
 
 _SAME_CASES = 0.9
 """The share of each run's cases that both must have, for the earlier run's score to speak for the later."""
@@ -144,17 +145,17 @@ def _sample_counts(labelled: LabelledRun) -> SampleCounts:
 
 @cached_on_owner
 def _jury_counts(table: VerdictTable, voters: tuple[str, ...], set_name: str) -> dict[str, int]:
-    positions, votes = table.run_index.sets[set_name], table.votes(voters)
+    positions, judges = positions_array(table.run_index, set_name), voters or tuple(table.versions)
+    answered = positions[table.answered[positions]]
     # With no jury, the counts are those of all the judges.
-    columns = [table.results[name] for name in voters or table.versions]
-    kinds = Counter(tuple(column[at] for column in columns) for at in positions if table.answered[at])
-    counts = dict.fromkeys(("scored", "errors", "pending", "partial", "no_claims"), 0)
-    for said, times in kinds.items():
-        given = [each for each in said if isinstance(each, VerdictSummary)]
-        counts["scored" if given else "errors" if any(said) else "pending"] += times
-        counts["partial"] += times * (bool(voters) and 0 < len(given) < len(columns))
-        counts["no_claims"] += times * (bool(given) and all(each.no_claims for each in given))
-    outcomes = Counter(vote.passes for at in positions if (vote := votes[at]))
+    kinds = Categorical.zipped((table.results[name].map(type).take(answered) for name in judges), len(answered))
+    counts = dict.fromkeys(("scored", "errors", "pending", "partial"), 0)
+    for said, times in kinds.counts().items():
+        given = said.count(VerdictSummary)
+        counts["scored" if given else "errors" if Failure in said else "pending"] += times
+        counts["partial"] += times * (bool(voters) and 0 < given < len(judges))
+    counts["no_claims"] = int(np.nansum(table.no_claims(judges)[answered]))
+    outcomes = table.votes(voters).map(lambda vote: vote.passes if vote else "no vote").take(positions).counts()
     return {**counts, "passed": outcomes[True], "ties": outcomes[None]}
 
 
@@ -171,12 +172,12 @@ def _judge_scores(results: RubricResults, name: str, set_name: str) -> JudgeScor
 
 @cached_on_owner
 def _judge_counts(table: VerdictTable, name: str, set_name: str) -> dict[str, Any]:
-    positions = table.run_index.sets[set_name]
-    said, scores = [table.results[name][at] for at in positions], table.vote_scores([name])[positions]
+    positions = positions_array(table.run_index, set_name)
+    said, scores = table.results[name].take(positions), table.vote_scores([name])[positions]
     scored = int(np.isfinite(scores).sum())
     return {
         "score": float(np.nanmean(scores)) if scored else None,
         "scored": scored,
-        "errors": sum(isinstance(each, Failure) for each in said),
-        "dropped_quotes": sum(each.dropped_quotes for each in said if isinstance(each, VerdictSummary)),
+        "errors": int(said.array(lambda each: isinstance(each, Failure), bool).sum()),
+        "dropped_quotes": int(said.array(lambda each: getattr(each, "dropped_quotes", 0), int).sum()),
     }

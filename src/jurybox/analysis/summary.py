@@ -15,7 +15,7 @@ from jurybox.results.schema import AnswerCounts, FailedCalls, RunSummary, SetSum
 from jurybox.results.verdict_table import VerdictTable
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.drafts import Drafts
-from jurybox.store.rows.run_index import Entry, RunIndex, RunIndexes, Spending
+from jurybox.store.rows.run_index import Entry, RunIndex
 from jurybox.text import count, texts_digest
 
 _NO_ANSWER = re.compile(r"\s*((\[\]|\{\}|null)\s*$|<!doctype html|<html)", re.IGNORECASE)
@@ -25,7 +25,7 @@ _NO_TEXTS = texts_digest([])
 @cached_on_owner
 def summarise(results: Results) -> RunSummary:
     run, run_index = results.run, results.run_index
-    spending = _spending(run_index, results.project.run_indexes)
+    spending = run_index.spending
     return RunSummary(
         run=str(run.number),
         name=run.name,
@@ -45,11 +45,6 @@ def summarise(results: Results) -> RunSummary:
         stopped=list(results.stops),
         notes=[*run.notes, *_notes(run_index)],
     )
-
-
-@cached_on_owner
-def _spending(run_index: RunIndex, run_indexes: RunIndexes) -> Spending:
-    return run_indexes.spending(run_index.run)
 
 
 @cached_on_owner
@@ -88,7 +83,7 @@ def _failures(run_index: RunIndex, verdict_tables: tuple[VerdictTable, ...]) -> 
         (name, entry, result)
         for verdict_table in verdict_tables
         for name, column in verdict_table.results.items()
-        if Failure in set(map(type, column))
+        if Failure in map(type, column.values)
         for entry, result in zip(entries, column, strict=True)
         if isinstance(result, Failure)
     ]
@@ -107,7 +102,7 @@ def _notes(run_index: RunIndex) -> list[str]:
     checks_claims = any(each.checks_claims for each in run_index.run.pins.spec.rubrics)
     if checks_claims and (bare := sum(entry.evidence == _NO_TEXTS for entry in answered)):
         notes.append(f"{count(bare, 'answer')} had no source at all, so any fact in them counts as unsupported.")
-    if odd := sum(bool(_NO_ANSWER.match(entry.opening)) for entry in answered):
+    if odd := sum(1 for _ in filter(_NO_ANSWER.match, [entry.opening for entry in answered])):
         notes.append(
             f"{count(odd, 'answer')} held only an empty list, an empty object or a web page. Is the target working?"
         )

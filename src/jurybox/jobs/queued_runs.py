@@ -61,6 +61,11 @@ def finish_run(database: Database, project_id: int, job: Job, stops: Sequence[st
     project.jobs.update(job.id, state="done", result=result)
 
 
+def refresh_index(database: Database, project_id: int, job: Job) -> None:
+    project, run = _as_pinned(database, project_id, job)
+    project.run_indexes.refresh_stored(run)
+
+
 def fail_cases(database: Database, project_id: int, job: Job, cases: Sequence[int], why: str) -> None:
     """Store an error for each answer and verdict that these cases lack, so that a resume tries them again."""
     (project, run), failure = _as_pinned(database, project_id, job), Failure(Cause.WORKER, why)

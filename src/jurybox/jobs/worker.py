@@ -20,7 +20,7 @@ from jurybox.errors import StoreUnavailable
 from jurybox.jobs.attempt import CRASHED, MAX_STARTS
 from jurybox.jobs.child_handle import Child, ChildReply
 from jurybox.jobs.queue import JOBS, PARTS, JobQueue
-from jurybox.jobs.queued_runs import fail_cases, finish_run
+from jurybox.jobs.queued_runs import fail_cases, finish_run, refresh_index
 from jurybox.logs import log, log_fault
 from jurybox.server.keys import server_key
 from jurybox.store.database import Database
@@ -33,6 +33,7 @@ from jurybox.store.server.job_parts import JobParts
 _AT_ONCE = {JOBS: 4, PARTS: 2}
 _SECONDS_IDLE, _SECONDS_UNTIL_FORGOTTEN = 3, 3_600
 _SECONDS_TO_CONNECT = 10
+_PARTS_BETWEEN_INDEXES = 100
 
 
 def work() -> None:
@@ -184,6 +185,8 @@ class _Worker:
                 await with_retries(fail_cases, self._database, project, found, taken.cases, reply["error"])
             await with_retries(parts.finish, part, reply.get("stops", []))
             log("part failed" if "error" in reply else "part done", job=job, part=part, cases=len(taken.cases))
+            if part % _PARTS_BETWEEN_INDEXES == 0:
+                await with_retries(refresh_index, self._database, project, found)
         await self._finish_run(project, job)
 
     async def _in_child(self, project: int, job: Job, part: int, cases: list[int], isolated: bool) -> ChildReply:

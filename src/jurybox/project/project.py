@@ -30,7 +30,7 @@ from jurybox.store.drafts import Drafts
 from jurybox.store.jobs import Jobs
 from jurybox.store.labels import Labels
 from jurybox.store.ownership import Ownership
-from jurybox.store.rows.run_index import RunIndexes
+from jurybox.store.rows.run_indexes import RunIndexes
 from jurybox.store.rows.trials import Rows
 from jurybox.store.runs import Run, Runs
 from jurybox.store.server.events import Events

@@ -1,5 +1,6 @@
 """The steps of setting up a project: which of them are done, and whether they have been seen to work."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ from jurybox.errors import Cause
 from jurybox.project.project import Project
 from jurybox.project.settings import shown_target
 from jurybox.project.spec_edits import version
-from jurybox.records import Failure
+from jurybox.records import Failure, VerdictSummary
 from jurybox.store.rows.run_index import RunIndex
 
 Outcome = Literal["works", "untried", "failed"]
@@ -84,12 +85,16 @@ def _answers(run_index: RunIndex) -> Outcome:
 @cached_on_owner
 def _verdicts(run_index: RunIndex, judge: str) -> Outcome:
     versions = [judges[judge] for judges in run_index.run.pins.judges.values() if judge in judges]
-    results = [each for one in versions for each in run_index.verdicts.get(one, []) if each]
-    causes = [each.cause for each in results if isinstance(each, Failure)]
+    columns = (run_index.verdicts_by(one).map(_cause_or_kind) for one in versions)
+    kinds = sum((each.counts() for each in columns), Counter[object]())
     # An answer in a language that the judge does not read is no fault of its settings. After a failed search, the
     # judge was not even called.
-    failed = sum(each not in (Cause.LANGUAGE, Cause.SEARCH) for each in causes)
-    return _mostly(len(results) - failed - causes.count(Cause.SEARCH), failed)
+    failed = sum(kinds[each] for each in Cause if each not in (Cause.LANGUAGE, Cause.SEARCH))
+    return _mostly(kinds[VerdictSummary] + kinds[Cause.LANGUAGE], failed)
+
+
+def _cause_or_kind(result: VerdictSummary | Failure | None) -> object:
+    return result.cause if isinstance(result, Failure) else type(result)
 
 
 def _mostly(worked: int, failed: int) -> Outcome:

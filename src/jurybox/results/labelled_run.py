@@ -14,13 +14,12 @@ from jurybox.results.sample import Sample, find_sample
 from jurybox.results.sample_order import USUAL_SIZE, SampleOrder, new_weights, uniform_of
 from jurybox.results.schema import Estimate
 from jurybox.results.score import UNJUDGEABLE, SampleLabels, ScoreRows, score
-from jurybox.results.slices import Group, positions_of
+from jurybox.results.slices import Group, positions_array
 from jurybox.results.used_labels import tuned_on
 from jurybox.results.verdict_table import VerdictTable, verdict_table_of
 from jurybox.results.vote import vote_of
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
-from jurybox.stats.intervals import Codes
 from jurybox.store.labels import LabelRecord
 from jurybox.store.rows.run_index import RunIndex
 
@@ -62,7 +61,7 @@ class LabelledRun:
 
     def labels(self, group: Group = MAIN_SET) -> SampleLabels:
         """For each of the group's rows."""
-        return self._labels.take(_positions(self.verdict_table.run_index, group))
+        return self._labels.take(positions_array(self.verdict_table.run_index, group))
 
     @cached_property
     def _labels(self) -> SampleLabels:
@@ -115,13 +114,8 @@ def sample_labels(
 
 
 @cached_on_owner
-def _positions(run_index: RunIndex, group: Group) -> Codes:
-    return np.asarray(positions_of(run_index, group), np.intp)
-
-
-@cached_on_owner
 def score_rows(table: VerdictTable, predictors: VerdictTable, voters: tuple[str, ...], group: Group) -> ScoreRows:
-    at = _positions(table.run_index, group)
+    at = positions_array(table.run_index, group)
     return ScoreRows(
         answered=table.answered[at],
         votes=table.vote_scores(voters)[at],

@@ -9,7 +9,8 @@ from functools import cache, cached_property
 from jurybox.records import ContentKey, Label
 from jurybox.results.vote import Vote, vote
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
-from jurybox.store.rows.run_index import Entry, PastVerdict, RunIndex
+from jurybox.store.rows.run_index import Entry, RunIndex
+from jurybox.store.rows.run_indexes import PastVerdict
 from jurybox.text import fold, texts_digest
 
 
@@ -152,7 +153,7 @@ def find_reviews(run_index: RunIndex, rubric: Rubric, labels: Iterable[Label]) -
 def _reviews_of(
     run_index: RunIndex, rubric: Rubric, content_key: ContentKey, given: list[Label]
 ) -> Iterator[tuple[int, Review]]:
-    for position in run_index.by_content.get(content_key, []):
+    for position in run_index.with_content(content_key):
         entry, version = run_index.entries[position], rubric.version
         shown = sources_shown(rubric, entry)
         holding: list[Label] = []

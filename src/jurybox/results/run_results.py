@@ -21,6 +21,7 @@ from jurybox.results.verdict_table import VerdictTable
 from jurybox.results.vote import Vote
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Rubric
+from jurybox.stats.categorical import Categorical
 from jurybox.stats.reliability import Reliability
 from jurybox.store.labels import LabelRecord
 from jurybox.store.rows.run_index import RunIndex
@@ -61,7 +62,7 @@ class RubricResults:
         return not any(self.reliability[name].status == "trusted" for name in self.voters)
 
     @property
-    def votes(self) -> list[Vote | None]:
+    def votes(self) -> Categorical[Vote | None]:
         return self.verdict_table.votes(self.voters)
 
     def jury_score(self, group: Group = MAIN_SET) -> Score:

@@ -15,7 +15,8 @@ from jurybox.results.run_results import Results, RubricResults
 from jurybox.results.slices import slices
 from jurybox.results.verdict_table import VerdictTable
 from jurybox.results.vote import Vote
-from jurybox.store.rows.run_index import RunIndex, RunIndexes
+from jurybox.store.rows.run_index import RunIndex
+from jurybox.store.rows.run_indexes import RunIndexes
 
 Mask = NDArray[np.bool_]
 View = Literal["all", "failed", "passed", "ties", "disagreements", "errors"]
@@ -92,7 +93,7 @@ def _state(vote: Vote | None) -> int:
 
 @cached_on_owner
 def _states(verdict_table: VerdictTable, voters: tuple[str, ...]) -> NDArray[np.int8]:
-    return np.array(list(map(_state, verdict_table.votes(voters))), np.int8)
+    return verdict_table.votes(voters).array(_state, np.int8)
 
 
 @cached_on_owner

@@ -14,7 +14,8 @@ from jurybox.results.vote import Vote
 from jurybox.spec.rubrics import Rubric
 from jurybox.stats.intervals import cluster_codes
 from jurybox.stats.reliability import Reliability, Status, measure_reliability
-from jurybox.store.rows.run_index import Entry, RunIndex, RunIndexes
+from jurybox.store.rows.run_index import Entry, RunIndex
+from jurybox.store.rows.run_indexes import RunIndexes
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """One rubric's verdicts over a run, in columns. Nothing here depends on a label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from jurybox.records import Failure, VerdictSummary
 from jurybox.results.vote import Vote, vote
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Outcome, Rubric
-from jurybox.stats.alpha import krippendorff_alpha
-from jurybox.stats.intervals import Codes, Floats, cluster_codes
-from jurybox.store.rows.run_index import RunIndex
+from jurybox.stats.alpha import alpha_of_counts
+from jurybox.stats.categorical import Categorical
+from jurybox.stats.intervals import Codes, Floats
+from jurybox.store.rows.run_index import RunIndex, Verdicts
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,33 +27,32 @@ class VerdictTable:
     cache: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
-    def results(self) -> dict[str, list[VerdictSummary | Failure | None]]:
+    def results(self) -> dict[str, Verdicts]:
         """By judge and position. None is a verdict not yet asked for."""
-        nothing: list[VerdictSummary | Failure | None] = [None] * len(self.run_index.entries)
-        return {name: self.run_index.verdicts.get(version, nothing) for name, version in self.versions.items()}
+        return {name: self.run_index.verdicts_by(version) for name, version in self.versions.items()}
 
     @cached_property
-    def outcomes(self) -> dict[str, list[Outcome | None]]:
+    def outcomes(self) -> dict[str, Categorical[Outcome | None]]:
         return {
-            name: [each.value if isinstance(each, VerdictSummary) else None for each in results]
+            name: results.map(lambda each: each.value if isinstance(each, VerdictSummary) else None)
             for name, results in self.results.items()
         }
 
     @cached_property
     def scores(self) -> Floats:
         """A column for each judge: its probability, or else its outcome's score. NaN is no verdict."""
-        score = cache(
-            lambda summary: self.rubric.score(summary.value) if summary.probability is None else summary.probability
-        )
-        columns = [
-            [score(each) if isinstance(each, VerdictSummary) else np.nan for each in column]
-            for column in self.results.values()
-        ]
+
+        def score(result: VerdictSummary | Failure | None) -> float:
+            if not isinstance(result, VerdictSummary):
+                return np.nan
+            return self.rubric.score(result.value) if result.probability is None else result.probability
+
+        columns = [column.array(score, float) for column in self.results.values()]
         return np.array(columns, float).reshape(len(columns), len(self.run_index.entries)).T
 
-    @cached_property
+    @property
     def clusters(self) -> Codes:
-        return cluster_codes(entry.cluster for entry in self.run_index.entries)
+        return self.run_index.clusters
 
     @cached_property
     def answered(self) -> np.ndarray:
@@ -64,29 +64,28 @@ class VerdictTable:
 
     @cached_property
     def complete(self) -> bool:
-        return all(isinstance(result, VerdictSummary) for column in self.results.values() for result in column)
+        return all(column.array(_is_verdict, bool).all() for column in self.results.values())
 
     @cached_property
     def split(self) -> list[int]:
         """The positions where one judge passes the answer and another fails it."""
-        passes = cache(self.rubric.passes)
-        differ = cache(lambda said: len({passes(each) for each in said if each is not None}) > 1)
-        return [position for position, said in enumerate(zip(*self.outcomes.values(), strict=True)) if differ(said)]
+        differ = self.given(self.versions).array(lambda said: len(set(map(self.rubric.passes, said))) > 1, bool)
+        return np.flatnonzero(differ).tolist()
 
     @cached_property
     def judges_alpha(self) -> float | None:
-        said = zip(*self.outcomes.values(), strict=True)
-        units = (
-            [each for each in row if each is not None]
-            for row, entry in zip(said, self.run_index.entries, strict=True)
-            if entry.set_name == MAIN_SET
-        )
-        return krippendorff_alpha(units, ratings=bool(self.rubric.scale))
+        units = self.given(self.versions).take(self.run_index.sets[MAIN_SET]).counts()
+        return alpha_of_counts(units, ratings=bool(self.rubric.scale))
+
+    def given(self, judges: Iterable[str]) -> Categorical[tuple[Outcome, ...]]:
+        """For each position, the outcomes from those of these judges that gave one."""
+        said = Categorical.zipped((self.outcomes[name] for name in judges), len(self.run_index.entries))
+        return said.map(lambda row: tuple(each for each in row if each is not None))
 
     def summaries(self, position: int, judges: Sequence[str]) -> list[VerdictSummary]:
         return [each for name in judges if isinstance(each := self.results[name][position], VerdictSummary)]
 
-    def votes(self, voters: Sequence[str]) -> list[Vote | None]:
+    def votes(self, voters: Sequence[str]) -> Categorical[Vote | None]:
         return _votes(self, tuple(voters))
 
     def vote_scores(self, voters: Sequence[str]) -> Floats:
@@ -106,28 +105,24 @@ def verdict_table_of(run_index: RunIndex, rubric: Rubric, versions: dict[str, st
     return kept
 
 
+def _is_verdict(result: VerdictSummary | Failure | None) -> bool:
+    return isinstance(result, VerdictSummary)
+
+
 @cached_on_owner
-def _votes(verdict_table: VerdictTable, voters: tuple[str, ...]) -> list[Vote | None]:
-    count = cache(lambda said: vote(verdict_table.rubric, [each for each in said if each is not None]))
-    rows = (
-        zip(*(verdict_table.outcomes[name] for name in voters), strict=True)
-        if voters
-        else [()] * len(verdict_table.answered)
-    )
-    return list(map(count, rows))
+def _votes(table: VerdictTable, voters: tuple[str, ...]) -> Categorical[Vote | None]:
+    return table.given(voters).map(lambda said: vote(table.rubric, said))
 
 
 @cached_on_owner
 def _vote_scores(table: VerdictTable, voters: tuple[str, ...]) -> Floats:
-    return np.array([each.score if each else np.nan for each in table.votes(voters)], float)
+    return table.votes(voters).array(lambda each: each.score if each else np.nan, float)
 
 
 @cached_on_owner
 def _no_claims(table: VerdictTable, judges: tuple[str, ...]) -> Floats:
-    @cache
-    def of_row(said: tuple[VerdictSummary | Failure | None, ...]) -> float:
-        found = [each.no_claims for each in said if isinstance(each, VerdictSummary)]
-        return float(all(found)) if found else np.nan
+    def of_result(result: VerdictSummary | Failure | None) -> float:
+        return result.no_claims if isinstance(result, VerdictSummary) else np.nan
 
-    rows = zip(*(table.results[name] for name in judges), strict=True) if judges else [()] * len(table.answered)
-    return np.array(list(map(of_row, rows)), float)
+    columns = (table.results[name].array(of_result, float) for name in judges)
+    return reduce(np.fmin, columns, np.full(len(table.answered), np.nan))  # `fmin` passes over NaN.

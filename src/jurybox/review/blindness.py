@@ -35,7 +35,7 @@ class Blindness:
         entries = self.run_index.entries
         waiting = {entries[at].content_key for queue in self._blind_queues for at in _waiting_in(queue)}
         # The same answer in another repeat or set has the same verdicts.
-        return {twin for answer in waiting for twin in self.run_index.by_content[answer]}
+        return {twin for answer in waiting for twin in self.run_index.with_content(answer)}
 
     def hidden_answers(self) -> set[ContentKey]:
         """The same by content, which is how labels name an answer."""

@@ -39,16 +39,14 @@ def missing_judges(trial: Trial, judges: Sequence[RubricJudge]) -> list[RubricJu
 
 
 def backlog_of(run_index: RunIndex, versions: Collection[str], answered_only: bool = False) -> Backlog:
-    columns = {version: run_index.verdicts.get(version) for version in versions}
+    columns = {version: list(run_index.verdicts_by(version)) for version in versions}
     ranks: dict[int, str] = {}
     answers = verdicts = 0
     pending: set[str] = set()
     for position, entry in enumerate(run_index.entries):
         if answered_only and entry.answer is None:
             continue
-        if missing := [
-            name for name, column in columns.items() if not (column and isinstance(column[position], VerdictSummary))
-        ]:
+        if missing := [name for name, column in columns.items() if not isinstance(column[position], VerdictSummary)]:
             ranks[entry.run_case_id] = entry.rank
             answers += entry.answer is None
             verdicts += len(missing)

@@ -222,7 +222,7 @@ def _rejudging_warnings(project: Project, run_index: RunIndex, pins: Pins) -> It
     for then in run.pins.spec.rubrics:
         if pins.judging(then.name) in (None, run.pins.judging(then.name)):
             continue
-        columns = (run_index.verdicts.get(version, []) for version in run.pins.judges.get(then.name, {}).values())
+        columns = map(run_index.verdicts_by, run.pins.judges.get(then.name, {}).values())
         if pins.spec.rubric(then.name).version != then.version and (then.name, then.version) in labelled:
             yield (
                 f"The criteria of {then.name} have changed since run {run.number}. Resuming judges every answer again, "

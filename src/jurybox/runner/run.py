@@ -1,5 +1,6 @@
 """Start a run, resume one, or predict what one would cost."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -40,6 +41,8 @@ from jurybox.targets.registry import TargetSource, open_target, target_destinati
 from jurybox.targets.simulation.conversation import SimulatedConversations
 from jurybox.targets.simulation.user import USER_TITLE
 from jurybox.text import count
+
+_SECONDS_BETWEEN_INDEXES = 60
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ def evaluate(project: Project, options: Options, progress: Progress) -> tuple[Ru
             run, backlog = _begin(project, session, prepared, options, progress, owned)
             masker = _masker(project, run, prepared.target)
             engine = Engine(project.rows, session, prepared.judges, progress, prepared.index, prepared.target, masker)
+            refreshing = asyncio.create_task(_refresh_index(project, run))
+            session.callback(refreshing.cancel)
             await engine.fill(run, backlog.cases)
         return project.runs.get(run.number), engine.stops
 
@@ -92,6 +97,12 @@ def evaluate(project: Project, options: Options, progress: Progress) -> tuple[Ru
         if options.resume:
             options = replace(options, resume=_own(project, project.find_run(options.resume), owned))
         return wait_for(work())
+
+
+async def _refresh_index(project: Project, run: Run) -> None:
+    while True:
+        await asyncio.sleep(_SECONDS_BETWEEN_INDEXES)
+        await asyncio.to_thread(project.run_indexes.refresh_stored, run)
 
 
 def begin(project: Project, options: Options, progress: Progress) -> tuple[Run, Backlog, int]:

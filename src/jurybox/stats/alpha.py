@@ -18,21 +18,24 @@ def krippendorff_alpha(
     >>> krippendorff_alpha([["a", "a"], ["b", "b"]], ratings=False)
     1.0
     """
-    shared = [
-        (tuple(unit), weight)
-        for unit, weight in zip(units, repeat(1.0) if weights is None else weights, strict=False)
-        if len(unit) > 1
-    ]
-    kinds, values = defaultdict[tuple[Any, ...], float](float), defaultdict[Any, float](float)
-    for unit, weight in shared:
-        kinds[unit] += weight
-    scale = len(shared) / (sum(kinds.values()) or 1)
-    for unit, weight in kinds.items():
+    kinds, shared = defaultdict[tuple[Any, ...], float](float), 0
+    for unit, weight in zip(units, repeat(1.0) if weights is None else weights, strict=False):
+        if len(unit) > 1:
+            kinds[tuple(unit)] += weight
+            shared += 1
+    scale = shared / (sum(kinds.values()) or 1)
+    return alpha_of_counts({unit: weight * scale for unit, weight in kinds.items()}, ratings)
+
+
+def alpha_of_counts(units: Mapping[tuple[Any, ...], float], ratings: bool) -> float | None:
+    """The same, from how many times each different unit occurs."""
+    kinds, values = {unit: times for unit, times in units.items() if len(unit) > 1}, defaultdict[Any, float](float)
+    for unit, times in kinds.items():
         for value in unit:
-            values[value] += weight * scale
+            values[value] += times
     if len(values) < 2:
         return None
-    observed = sum(weight * scale * _disagreement(Counter(unit), ratings) for unit, weight in kinds.items())
+    observed = sum(times * _disagreement(Counter(unit), ratings) for unit, times in kinds.items())
     return 1 - observed / _disagreement(values, ratings)
 
 

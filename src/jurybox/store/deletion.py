@@ -10,7 +10,8 @@ from jurybox.store import tables
 from jurybox.store.content.texts import AT_ONCE
 from jurybox.store.database import ProjectQueries, lock_project, lock_texts
 from jurybox.store.rows.changes import count_change
-from jurybox.store.rows.run_index import outcomes_of, read_index
+from jurybox.store.rows.outcomes import outcomes_of
+from jurybox.store.rows.reading import read
 from jurybox.store.runs import Run, stored_spec
 from jurybox.store.server.copying import PROJECT_TABLES, delete_rows, rows_of
 from jurybox.store.server.projects import new_identity
@@ -56,7 +57,8 @@ class Deletions(ProjectQueries):
         with self._database.writing() as connection:
             self._begin(connection)
             for run in runs:
-                outcomes = outcomes_of(read_index(connection, run)) if run.number in labelled else None
+                is_kept = run.number in labelled
+                outcomes = outcomes_of(read(connection, self.project_id, run).run_index) if is_kept else None
                 _delete_trials(connection, tables.run_cases.c.run_id == run.id)
                 connection.execute(delete(tables.run_notes).filter_by(run_id=run.id))
                 connection.execute(delete(tables.assignments).filter_by(**self._project, run=run.number))
@@ -77,7 +79,7 @@ class Deletions(ProjectQueries):
             own = rows_of(listed, self.project_id).where(listed.c.key == case_id).with_only_columns(listed.c.id)
             moved, tuned = dict[str, str](), connection.scalar(self._select(tables.tunings, "id")) is not None
             for run in (each for each in runs if each.deleted or tuned):
-                run_index = read_index(connection, run)
+                run_index = read(connection, self.project_id, run).run_index
                 kept = (at for at, each in enumerate(run_index.entries) if each.key != case_id)
                 moved |= {
                     tuning_row_id(run.number, old): tuning_row_id(run.number, new) for new, old in enumerate(kept)
@@ -114,7 +116,7 @@ class Deletions(ProjectQueries):
         servers = (tables.members, tables.encrypted_keys, tables.assignments, tables.jobs, tables.job_parts)
         with self._database.writing() as connection:
             self._begin(connection)
-            delete_rows(connection, [*PROJECT_TABLES, *servers], self.project_id)
+            delete_rows(connection, [*PROJECT_TABLES, tables.stored_indexes, *servers], self.project_id)
             invitations = tables.credentials.c.details["project"].as_integer() == self.project_id
             connection.execute(delete(tables.credentials).where(invitations))
             gone = {"identity": new_identity(), "title": None, "slug": None}
@@ -122,7 +124,7 @@ class Deletions(ProjectQueries):
 
     def compact(self) -> None:
         """Deleted rows stay in the database's files until those are rewritten."""
-        self._database.compact([*PROJECT_TABLES, tables.jobs, tables.encrypted_keys])
+        self._database.compact([*PROJECT_TABLES, tables.stored_indexes, tables.jobs, tables.encrypted_keys])
 
     def _begin(self, connection: Connection) -> None:
         lock_project(connection, self.project_id)
@@ -196,6 +198,8 @@ class Deletions(ProjectQueries):
 def _delete_trials(connection: Connection, wanted: ColumnElement[bool]) -> None:
     placed = select(tables.run_cases.c.id).where(wanted)
     answers = select(tables.answers.c.id).where(tables.answers.c.run_case_id.in_(placed))
+    runs = select(tables.run_cases.c.run_id).where(wanted)
+    connection.execute(delete(tables.stored_indexes).where(tables.stored_indexes.c.run_id.in_(runs)))
     for table in (tables.verdicts, tables.evidence):
         connection.execute(delete(table).where(table.c.answer_id.in_(answers)))
     connection.execute(delete(tables.answers).where(tables.answers.c.run_case_id.in_(placed)))

@@ -181,7 +181,17 @@ run_changes = _table(
     _parent("run_id", "runs"),
     _required("counter", Integer),
     _required("changes", Integer),
+    *(Column(name, Integer, nullable=False, server_default="0") for name in ("attempts", "replacements")),
     UniqueConstraint("run_id", "counter"),
+)
+
+# A copy of a large run's index. It is made from the run's rows, and can be thrown away at any time.
+stored_indexes = _lean_table(
+    "stored_indexes",
+    _parent("run_id", "runs"),
+    _required("version"),
+    _required("data", LargeBinary),
+    UniqueConstraint("run_id"),
 )
 
 # Outputs, contexts, evidence and verdicts, each stored once. `summary` is the part that a run's index needs.

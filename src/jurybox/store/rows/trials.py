@@ -163,12 +163,12 @@ class Rows(ProjectQueries):
                 | (_answer_columns(result, next(columns)) if isinstance(result, Answer) else _NO_ANSWER)
                 for trial, result, usage in attempts
             ]
-            first = _add_attempts(connection, tables.answers, rows, ("run_case_id", "repeat"), _NO_ANSWER)
+            first, added = _add_attempts(connection, tables.answers, rows, ("run_case_id", "repeat"), _NO_ANSWER)
             found = connection.execute(_STORED_ANSWERS, {"ids": [row["run_case_id"] for row in rows]})
             stored = {(row.run_case_id, row.repeat): row for row in found}
             others = (row for key, row in stored.items() if key not in first)
             texts = get_texts(connection, (id for row in others for id in (row.output_id, row.context_id)))
-            count_change(connection, (each.trial.run_id for each in attempts))
+            count_change(connection, (each.trial.run_id for each in attempts), added)
         for trial, result, _ in attempts:
             row = stored.get(key := (trial.run_case_id, trial.repeat))
             if row and key not in first:
@@ -204,7 +204,9 @@ class Rows(ProjectQueries):
             connection.execute(_STORED_EVIDENCE, {"ids": [row["answer_id"] for row in rows]}).all()
         )
         stored = get_evidence(connection, self.project_id, [(ids[each.answer_id], each.context) for each, _ in found])
-        count_change(connection, (trial.run_id for trial, _ in found))
+        count_change(
+            connection, (trial.run_id for trial, _ in found), replaces=any(trial.evidence for trial, _ in found)
+        )
         for (trial, _), evidence in zip(found, stored, strict=True):
             trial.evidence = evidence
 
@@ -218,10 +220,12 @@ class Rows(ProjectQueries):
                 | _attempt(result, usage)
                 for (trial, version_id, _, result, usage, cached), id in zip(attempts, ids, strict=True)
             ]
-            _add_attempts(connection, tables.verdicts, rows, ("answer_id", "judge_version_id"), {"text_id": None})
+            _, added = _add_attempts(
+                connection, tables.verdicts, rows, ("answer_id", "judge_version_id"), {"text_id": None}
+            )
             new = zip(attempts, ids, strict=True)
             self._cache(connection, ((each.key, id) for each, id in new if id and not each.cached))
-            count_change(connection, (each.trial.run_id for each in attempts))
+            count_change(connection, (each.trial.run_id for each in attempts), added)
 
     def cached_verdicts(self, keys: Sequence[str]) -> list[Verdict | None]:
         """For each key, the first verdict that was given."""
@@ -240,14 +244,17 @@ class Rows(ProjectQueries):
 
 def _add_attempts(
     connection: Connection, table: Table, rows: list[dict[str, Any]], key: tuple[str, str], blank: dict[str, None]
-) -> set[tuple[int, int]]:
-    """Return the keys of the successes that came first. A later one is stored without its result, for its usage."""
-    added = connection.execute(insert_new(connection, table).returning(*table.c[*key, "succeeded"]), rows)
+) -> tuple[set[tuple[int, int]], int]:
+    """Return the keys of the successes that came first, and how many rows were added.
+
+    A later success is stored without its result, for its usage.
+    """
+    added = connection.execute(insert_new(connection, table).returning(*table.c[*key, "succeeded"]), rows).all()
     first = {(one, other) for one, other, succeeded in added if succeeded}
     late = [row for row in rows if row["succeeded"] and row["calls"] and (row[key[0]], row[key[1]]) not in first]
     if late:
         connection.execute(insert(table), [row | blank | _outcome(_SECOND) for row in late])
-    return first
+    return first, len(added) + len(late)
 
 
 def _fill(trial: Trial, row: Row[Any], answer: Answer) -> None:

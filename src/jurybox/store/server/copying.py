@@ -20,6 +20,7 @@ _NOT_COPIED = {
     "hands",
     "jobs",
     "job_parts",
+    "stored_indexes",  # They hold ids, which a copy changes.
 }
 # Each is defined after those that it refers to.
 PROJECT_TABLES = [each for name, each in tables.metadata.tables.items() if name not in _NOT_COPIED]

@@ -74,6 +74,9 @@ def _create_tables() -> None:
     op.add_column("runs", sa.Column("deleted_at", time))
     op.add_column("runs", sa.Column("outcomes", sa.LargeBinary))
     op.add_column("run_versions", sa.Column("destination", text))
+    for name in ("attempts", "replacements"):
+        op.add_column("run_changes", sa.Column(name, integer, nullable=False, server_default="0"))
+    _table("stored_indexes", {"run_id": "runs", "version": text, "data": sa.LargeBinary}, {}, ["run_id"])
     _table("sample_weights", {**own, "run": integer, "weights": json, "created_at": time}, {}, ["project_id", "run"])
     _table("texts", {**own, "digest": text, "summary": text, "data": sa.LargeBinary}, {}, by_digest)
     _table("passages", {**own, "digest": text, "content": json, "created_at": time}, {}, by_digest)
