@@ -6,6 +6,6 @@ import gc
 
 def tune_gc() -> None:
     """Collect less often, and not at exit. Call this only in Jurybox's own processes, never from the library."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
     atexit.unregister(gc.freeze)
     atexit.register(gc.freeze)

@@ -90,7 +90,8 @@ class Caller:
 
     async def with_timeout(self, work: Awaitable[T]) -> T:
         try:
-            return await asyncio.wait_for(work, self._limits.timeout)
+            async with asyncio.timeout(self._limits.timeout):
+                return await work
         except TimeoutError:
             message = f"No reply within {self._limits.timeout:g} seconds. If it needs longer, raise `timeout`."
             raise CallError(Cause.TIMEOUT, message) from None
