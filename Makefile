@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP ?= $(BIN)/python -m pip
 READY := .venv/.installed
 
 .PHONY: install demo quick test lint
@@ -25,6 +26,6 @@ lint: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	touch $@

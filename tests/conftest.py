@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 import typer
 from hypothesis import settings
-from support.compiled import share_queries
+from support.compiled import share_statements
 from support.manual import Reader, stand_in
 from support.postgres import SEARCHED, Cluster
 from support.projects import Project
@@ -19,18 +19,9 @@ from support.web import Site
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A process builds its commands once. Tests run thousands in one.
 typer.main.get_command = cache(typer.main.get_command)
-share_queries()
+share_statements()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-UNUSED_FEATURES = [
-    # Chromium draws its own toolbar as web pages, which costs a CPU-second for each window.
-    *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIReloadButton", "SpareRendererForSitePerProcess"),
-    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
-    # This list replaces Playwright's, so it repeats those that change what a page does or that reach the network.
-    *("HttpsUpgrades", "PaintHolding", "RenderDocument", "MediaRouter", "OptimizationHints", "Translate"),
-    *("HttpsFirstBalancedModeAutoEnable", "NetworkTimeServiceQuerying", "AimEnabled", "LensOverlay"),
-    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose"),
-]
 
 
 def pytest_collection_modifyitems(items):
@@ -110,11 +101,11 @@ def site(project):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    chromium = needs("chromium", "apt install chromium")
+    # The headless shell is Chromium without its windows, and takes much less CPU time.
+    chromium = shutil.which("chromium-headless-shell") or needs("chromium", "apt install chromium-headless-shell")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-gpu", f"--disable-features={','.join(UNUSED_FEATURES)}"]
-        options = {"executable_path": chromium, "args": flags}
+        options = {"executable_path": chromium, "args": ["--disable-background-networking", "--disable-gpu"]}
         with closing(playwright.chromium.launch(**options)) as started:
             yield started
 

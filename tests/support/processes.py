@@ -23,7 +23,7 @@ _CONTEXT.set_forkserver_preload(
         *(f"jurybox.{each}" for each in ("cli", "web.app", "jobs.worker", "models.completions", "targets.http")),
         *("anyio._backends._asyncio", "uvicorn.protocols.http.auto", "genai_prices.data", "jurybox.jobs.local"),
         *("bm25s", "psycopg", "scipy.stats", "sqlalchemy.dialects.postgresql", "support.processes"),
-        "support.preload",
+        *("jurybox.tuning.export", "jurybox.improving.stages", "jurybox.jobs.tasks", "support.preload"),
     ]
 )
 

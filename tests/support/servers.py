@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -55,9 +56,11 @@ class Server(ThreadingHTTPServer):
         self.respond = respond
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):
+        with suppress(OSError):  # This wakes the server, which otherwise looks up only twice a second.
+            self.socket.shutdown(socket.SHUT_RDWR)
         self.shutdown()
         self.server_close()
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,14 @@ def _key_and_fix(error: ErrorDetails) -> tuple[Key, str]:
     return key, fix
 
 
+@lru_cache(16)  # The web app reads the spec for every page.
+def _compose(text: str, name: str) -> Node | None:
+    # YAML 1.2, because 1.1 does not allow a question mark inside braces.
+    root: Node | None = with_limits(YAML(typ="safe", pure=True), name).compose(text)
+    refuse_cut_text(root, text, name)
+    return root
+
+
 class _Reader:
     """Reads YAML strictly and records each line number: `no` and `1.10` stay text, and a repeated key is an error."""
 
@@ -132,9 +141,7 @@ class _Reader:
     def read(self, text: str) -> Any:
         text = with_paths_quoted(normalise_spaces(text))
         try:
-            # YAML 1.2, because 1.1 does not allow a question mark inside braces.
-            root = with_limits(YAML(typ="safe", pure=True), self._name).compose(text)
-            refuse_cut_text(root, text, self._name)
+            root = _compose(text, self._name)
             return root and self._value(root, ())
         except MarkedYAMLError as error:
             marks = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, Request
-from fastapi.routing import APIRoute, iter_route_contexts
+from fastapi import APIRouter, Depends, Request
+from fastapi.routing import APIRoute
 
 from jurybox.errors import NotAllowed, NotFound, NotSignedIn
 from jurybox.store.server.accounts import Account, Role
@@ -46,12 +46,12 @@ EDIT = _rule("owner", edits=True)
 """For a route that changes the project's files or keys. It works on a copy, which is stored when it succeeds."""
 
 
-def check_rules(app: FastAPI) -> None:
+def check_rules(router: APIRouter) -> None:
     """Refuse to start if a route names no rule, since it would be open to anybody."""
     rules = (ANYONE, SIGNED_IN, ADMIN, MEMBER, VIEW, REVIEW, OWN, EDIT)
-    for route in (each.original_route for each in iter_route_contexts(app.routes)):
-        if isinstance(route, APIRoute) and not any(each in rules for each in route.dependencies):
-            raise RuntimeError(f"The route {route.path} names no access rule.")
+    for route in router.routes:
+        if not (isinstance(route, APIRoute) and any(each in rules for each in route.dependencies)):
+            raise RuntimeError(f"The route {getattr(route, 'path', route)} names no access rule.")
 
 
 def credential_of(request: Request) -> Credential | None:

@@ -79,13 +79,15 @@ def create_app(server: LocalServer | SharedServer) -> FastAPI:
     for kind in (JuryboxError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, error_response)
     for router in routes.SHARED_ROUTERS if isinstance(server, SharedServer) else routes.LOCAL_ROUTERS:
+        check_rules(router)
         app.include_router(router, include_in_schema=False)
-    app.include_router(api.router)
+    for router in api.ROUTERS:
+        check_rules(router)
+        app.include_router(router, responses={"4XX": api.PROBLEM})
     shared_style = Path(report.__file__).parent / "templates" / "style.css"
     app.add_route("/static/base.css", lambda request: FileResponse(shared_style))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.state.server = server
-    check_rules(app)
     return app
 
 

@@ -13,6 +13,15 @@ from jurybox.store.database import insert_new
 from jurybox.text import digest
 
 _IN_TEXTS = ("output", "context", "messages", "ending")
+_RECORDED = select(tables.recorded_outputs).join(
+    tables.run_cases, tables.run_cases.c.listed_case_id == tables.recorded_outputs.c.listed_case_id
+)
+_CASES = (
+    select(tables.run_cases.c.id.label("run_case_id"), tables.listed_cases)
+    .add_columns(*tables.cases.c["input", "history", "reference", "goal"])
+    .select_from(tables.run_cases.join(tables.listed_cases).join(tables.cases))
+    .order_by(tables.run_cases.c.id)
+)
 
 
 def put_cases(connection: Connection, project_id: int, listed: Sequence[tuple[Case, str, str]]) -> list[int]:
@@ -74,9 +83,7 @@ def _case_ids(connection: Connection, project_id: int, cases: Sequence[Case]) ->
 
 def get_cases(connection: Connection, wanted: ColumnElement[bool]) -> dict[int, tuple[Case, str, str]]:
     """For each wanted row of `run_cases`, in order: the case, its set's name and its rank."""
-    placed, listed, outputs = tables.run_cases, tables.listed_cases, tables.recorded_outputs
-    query = select(outputs).join(placed, placed.c.listed_case_id == outputs.c.listed_case_id).where(wanted)
-    rows = connection.execute(query).all()
+    rows = connection.execute(_RECORDED.where(wanted)).all()
     texts = get_texts(connection, (id for row in rows for id in (row.output_id, row.context_id)))
     recorded: dict[int, dict[int, Any]] = defaultdict(dict)
     for row in rows:
@@ -84,11 +91,8 @@ def get_cases(connection: Connection, wanted: ColumnElement[bool]) -> dict[int, 
         parts = ((name, getattr(answer, name)) for name in _IN_TEXTS)
         recorded[row.listed_case_id][row.repeat] = {name: part for name, part in parts if part or name in _IN_TEXTS[:2]}
 
-    query = select(placed.c.id.label("run_case_id"), listed, *tables.cases.c["input", "history", "reference", "goal"])
     found = {}
-    for row in connection.execute(
-        query.select_from(placed.join(listed).join(tables.cases)).where(wanted).order_by(placed.c.id)
-    ):
+    for row in connection.execute(_CASES.where(wanted)):
         own = [recorded[row.id][repeat] | details for repeat, details in enumerate(row.recorded, start=1)]
         case = Case(row.key, row.input, row.history, row.reference, row.group_name, row.tags, own, row.goal)
         found[row.run_case_id] = case, row.set_name, row.rank

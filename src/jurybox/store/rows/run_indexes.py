@@ -38,6 +38,16 @@ class PastVerdict:
     summary: VerdictSummary
 
 
+_PAST_VERDICTS = (
+    select(tables.cases.c.digest, *SUMMARIES, tables.texts.c.summary)
+    .select_from(with_summaries(tables.cases.join(tables.listed_cases).join(tables.run_cases).join(tables.answers)))
+    .join(tables.verdicts, tables.verdicts.c.answer_id == tables.answers.c.id)
+    .join(tables.texts, tables.texts.c.id == tables.verdicts.c.text_id)
+    .join(tables.judge_versions, tables.verdicts.c.judge_version_id == tables.judge_versions.c.id)
+    .order_by(tables.verdicts.c.id)
+)
+
+
 class RunIndexes(ProjectQueries):
     def __init__(self, database: Database, project_id: int) -> None:
         super().__init__(database, project_id)
@@ -111,15 +121,9 @@ class RunIndexes(ProjectQueries):
 
     def verdicts_on(self, case_versions: Collection[str], judge_version: str) -> Iterator[PastVerdict]:
         """What a judge has said of these cases' answers, in any run."""
-        answers, verdicts, cases = tables.answers, tables.verdicts, tables.cases
-        joined = with_summaries(cases.join(tables.listed_cases).join(tables.run_cases).join(answers)).join(verdicts)
-        query = (
-            select(cases.c.digest, *SUMMARIES, tables.texts.c.summary)
-            .select_from(joined.join(tables.texts, tables.texts.c.id == verdicts.c.text_id))
-            .join(tables.judge_versions, verdicts.c.judge_version_id == tables.judge_versions.c.id)
-            .where(cases.c.project_id == self.project_id, tables.judge_versions.c.digest == judge_version)
-            .order_by(verdicts.c.id)
-        )
+        cases = tables.cases
+        query = _PAST_VERDICTS.where(cases.c.project_id == self.project_id)
+        query = query.where(tables.judge_versions.c.digest == judge_version)
         for some in batched(case_versions, _AT_ONCE):
             for case, output, context, evidence, summary in self._database.fetch(query.where(cases.c.digest.in_(some))):
                 yield PastVerdict(

@@ -20,6 +20,18 @@ from jurybox.store.runs import Run
 from jurybox.text import batched
 
 _CASES_AT_ONCE = 250
+_ANSWERS_OF_CASES = tables.answers.join(tables.run_cases)
+_VERDICTS_OF_CASES = tables.verdicts.join(tables.answers).join(tables.run_cases)
+_ANSWER_ROWS = (
+    select(tables.answers, tables.evidence.c.text_id)
+    .select_from(_ANSWERS_OF_CASES.outerjoin(tables.evidence))
+    .order_by(tables.answers.c.id)
+)
+_VERDICT_ROWS = (
+    select(tables.verdicts, tables.judge_versions.c.digest)
+    .select_from(_VERDICTS_OF_CASES.join(tables.judge_versions))
+    .order_by(tables.verdicts.c.id)
+)
 _STORED_ANSWERS = select(tables.answers).where(
     tables.answers.c.run_case_id.in_(bindparam("ids", expanding=True)), tables.answers.c.cause.is_(None)
 )
@@ -74,7 +86,7 @@ class Rows(ProjectQueries):
 
     def load(self, run: Run, only: Collection[int] | None = None) -> list[Trial]:
         """All of the run's trials, or those of some of its `run_case_id`s."""
-        answers, verdicts, placed = tables.answers, tables.verdicts, tables.run_cases
+        placed = tables.run_cases
         wanted = placed.c.run_id == run.id if only is None else placed.c.id.in_(only)
         with self._database.reading() as connection:
             trials = {
@@ -82,18 +94,8 @@ class Rows(ProjectQueries):
                 for id, (case, set_name, rank) in get_cases(connection, wanted).items()
                 for repeat in range(1, run.pins.repeats + 1)
             }
-            answer_rows = connection.execute(
-                select(answers, tables.evidence.c.text_id)
-                .select_from(answers.join(placed).outerjoin(tables.evidence))
-                .where(wanted)
-                .order_by(answers.c.id)
-            ).all()
-            verdict_rows = connection.execute(
-                select(verdicts, tables.judge_versions.c.digest)
-                .select_from(verdicts.join(answers).join(placed).join(tables.judge_versions))
-                .where(wanted)
-                .order_by(verdicts.c.id)
-            ).all()
+            answer_rows = connection.execute(_ANSWER_ROWS.where(wanted)).all()
+            verdict_rows = connection.execute(_VERDICT_ROWS.where(wanted)).all()
             ids = [id for row in answer_rows for id in (row.output_id, row.context_id)]
             texts = get_texts(connection, [*ids, *(row.text_id for row in verdict_rows)])
             gathered = {row.id: (row.text_id, texts[row.context_id]) for row in answer_rows if row.text_id}
@@ -123,9 +125,8 @@ class Rows(ProjectQueries):
 
     def failures_by_case(self, run: Run) -> Counter[int]:
         """How many attempts at an answer or a verdict have failed, for each `run_case_id`."""
-        answers, verdicts, placed = tables.answers, tables.verdicts, tables.run_cases
-        failures = Counter[int]()
-        for table, joined in ((answers, answers.join(placed)), (verdicts, verdicts.join(answers).join(placed))):
+        placed, failures = tables.run_cases, Counter[int]()
+        for table, joined in ((tables.answers, _ANSWERS_OF_CASES), (tables.verdicts, _VERDICTS_OF_CASES)):
             query = select(placed.c.id, func.count()).select_from(joined).group_by(placed.c.id)
             failed = query.where(placed.c.run_id == run.id, table.c.cause.is_not(None))
             failures.update(dict(self._database.fetch(failed)))
@@ -144,7 +145,7 @@ class Rows(ProjectQueries):
 
     def has_unjudged(self, run: Run, judge_version_id: int) -> bool:
         verdicts, placed = tables.verdicts, tables.run_cases
-        given = select(func.count()).select_from(verdicts.join(tables.answers).join(placed))
+        given = select(func.count()).select_from(_VERDICTS_OF_CASES)
         given = given.where(
             placed.c.run_id == run.id, verdicts.c.judge_version_id == judge_version_id, verdicts.c.cause.is_(None)
         )
