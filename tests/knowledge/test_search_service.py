@@ -114,6 +114,16 @@ def test_a_service_that_always_fails_is_stopped_and_a_written_key_is_not_stored(
     assert (summary["rubrics"]["accuracy"]["scored"], KEY.encode() in project.stored_bytes()) == (0, False)
 
 
+def test_the_services_best_hit_is_shown_though_others_share_more_words(project, searching, serve):
+    best = "Residents pay forty dollars annually to park."
+    texts = [best, *(f"A permit costs nothing in year {n}." for n in range(8)), "A permit costs $40 a year for vans."]
+    searching(lambda request: {"texts": texts}, PAGES["permit"], results="texts", failed=None)
+    judge = serve(lambda request: Response("Enough", 400))
+    project.spec(judges={"j": judge.as_judge()}, rubrics=["accuracy", "answered"])
+    project.cases([{"input": "What does a permit cost a year, for vans?", "output": PAGES["permit"]}]).run(status=3)
+    assert [(best in each.prompt, texts[-1] in each.prompt) for each in judge.requests] == [(True, True)] * 2
+
+
 def test_documents_stand_beside_it_and_a_mistake_is_named(project, searching, monkeypatch):
     searching(elasticsearch, "A permit costs $40 a year. Dogs are welcome.")
     project.write("dogs.md", "Dogs are welcome.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -9,7 +10,7 @@ from pydantic import TypeAdapter
 from jurybox.conversations import Reply, Turn, calls_made, numbered_turns, replies
 from jurybox.judges.claim_spans import LONGEST_CLAIM, claim_spans
 from jurybox.judges.question import QuestionEvidence, Searched
-from jurybox.knowledge.index import Index, text_index
+from jurybox.knowledge.index import Index, rankings_of, text_index
 from jurybox.knowledge.passages import Passage, pack
 from jurybox.knowledge.structured import evidence_blocks
 from jurybox.knowledge.terms import terms
@@ -77,12 +78,17 @@ def gather_evidence(
     references, contexts = text_index([reference or ""], "reference"), text_index(answer.context, "context")
     known, spans, rankings = [*_earlier_results(history), *_passages_by_turn(answer.messages)], [], []
     for reply in _replies(answer):
-        indexes = references, knowledge, contexts, Index([each for turn, each in known if turn < reply.turn])
+        earlier_turns = Index([each for turn, each in known if turn < reply.turn])
         for start, end in claim_spans(reply.text):
             query = _query(question, reply.text[start:end])
             spans.append((reply.start + start, reply.start + end))
-            found = [Index(searched[query])] if searched else []
-            rankings.append([index.search(query, PASSAGES_A_CLAIM) for index in (*indexes[:2], *found, *indexes[2:])])
+            rankings.append(
+                [
+                    *(index.search(query, PASSAGES_A_CLAIM) for index in (references, knowledge)),
+                    *(rankings_of(searched[query], query, PASSAGES_A_CLAIM) if searched else []),
+                    *(index.search(query, PASSAGES_A_CLAIM) for index in (contexts, earlier_turns)),
+                ]
+            )
     best = [ranking[0] for claim in rankings for ranking in claim if ranking]
     # Every claim gets its second passages before any gets its third.
     rest = [
@@ -95,7 +101,7 @@ def gather_evidence(
     shown = dict.fromkeys(passage for passage in in_order if passage in chosen)
     positions = {passage: position for position, passage in enumerate(shown)}
     claims = [
-        Claim(start, end, [positions[passage] for ranking in claim for passage in ranking if passage in positions])
+        Claim(start, end, [positions[each] for each in dict.fromkeys(chain(*claim)) if each in positions])
         for (start, end), claim in zip(spans, rankings, strict=True)
     ]
     return Evidence(claims, list(positions))

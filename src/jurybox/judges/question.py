@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import regex
 
 from jurybox.conversations import Turn
-from jurybox.knowledge.index import Index, text_index
+from jurybox.knowledge.index import Index, SearchResults, rankings_of, text_index
 from jurybox.knowledge.names import without_names
 from jurybox.knowledge.passages import Passage
 from jurybox.knowledge.terms import terms
 from jurybox.records import Case
 
-Searched = Mapping[str, Sequence[Passage]]
+Searched = Mapping[str, SearchResults]
 """What a search service returned, by query."""
 _PASSAGES_A_SOURCE = 5
 _LONGEST_QUERY = 1_000
@@ -61,10 +62,15 @@ def gather_for_question(
 ) -> QuestionEvidence:
     """Search the reference, the knowledge and the context for the question. The answer's text is not used."""
     query = without_names(question_query(case), knowledge.names)
-    known = [knowledge, Index(searched[question_query(case)])] if searched else [knowledge]
+
+    def nearest(index: Index) -> list[QuestionPassage]:
+        return [QuestionPassage(each, index.closeness(query, each)) for each in index.search(query, _PASSAGES_A_SOURCE)]
+
+    from_service = rankings_of(searched[question_query(case)], query, _PASSAGES_A_SOURCE) if searched else []
     found = [
-        QuestionPassage(passage, index.closeness(query, passage))
-        for index in (text_index([case.reference or ""], "reference"), *known, text_index(context, "context"))
-        for passage in index.search(query, _PASSAGES_A_SOURCE)
+        *nearest(text_index([case.reference or ""], "reference")),
+        *nearest(knowledge),
+        *map(QuestionPassage, dict.fromkeys(chain(*from_service))),
+        *nearest(text_index(context, "context")),
     ]
     return QuestionEvidence(found, knowledge.names)

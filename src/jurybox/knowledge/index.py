@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from jurybox.spec.search import SearchService
 from jurybox.text import digest
 
 Vectors = NDArray[np.float32]
+SearchResults = Sequence[Sequence[Passage]]
+"""A search service's results in its own order, each cut into passages."""
 _SHORTLIST = 10
 _LONGEST_SENTENCE = 300
 _REMEMBERED_PASSAGES = 5_000
@@ -108,6 +111,15 @@ class Index:
         texts = filter(None, (passage.text, passage.heading))
         parts = np.concatenate([self._embedded.sentence_vectors(each) for each in texts])
         return round(float((parts @ self._embedded.embed(text)).max()), 2)
+
+
+def rankings_of(results: SearchResults, text: str, limit: int) -> list[list[Passage]]:
+    """The best passages in the service's order, and the best by their words.
+
+    Neither is enough alone: a search by meaning may share no word with the text, and a later result may settle it.
+    """
+    in_order = chain.from_iterable(Index(each).search(text, limit) for each in results)
+    return [list(islice(in_order, limit)), Index([*chain.from_iterable(results)]).search(text, limit)]
 
 
 def text_index(texts: Sequence[str], origin: Origin) -> Index:

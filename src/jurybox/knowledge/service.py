@@ -15,6 +15,7 @@ from jurybox.calls.proxies import Proxies
 from jurybox.calls.requests import json_in, part_at, send
 from jurybox.calls.session import CallSession
 from jurybox.errors import CallError, Cause
+from jurybox.knowledge.index import SearchResults
 from jurybox.knowledge.passages import Passage, pack
 from jurybox.knowledge.structured import evidence_blocks
 from jurybox.spec.keys.destinations import request_uses
@@ -37,12 +38,12 @@ class Searcher:
         self._caller = session.caller(SEARCH_TITLE, settings, concurrency=_CONCURRENCY)
         self._client = aiohttp.ClientSession(connector=new_connector(), timeout=aiohttp.ClientTimeout())
         self._session, self._searches, self._has_found = session, 0, False
-        self._recent: dict[str, list[Passage]] = {}
+        self._recent: dict[str, SearchResults] = {}
         session.push_async_callback(self._close)
 
-    async def search(self, queries: Iterable[str]) -> dict[str, list[Passage]]:
-        """The passages for each query, in the service's order. If any search fails, this raises `CallError`."""
-        found: dict[str, list[Passage]] = {query: [] for query in queries}
+    async def search(self, queries: Iterable[str]) -> dict[str, SearchResults]:
+        """The results for each query. If any search fails, this raises `CallError`."""
+        found: dict[str, SearchResults] = {query: [] for query in queries}
 
         async def one(query: str) -> None:
             if words := _as_words(query):
@@ -54,17 +55,17 @@ class Searcher:
             raise CallError(error.cause, f"The search for evidence failed. {error}", raw=error.raw) from None
         return found
 
-    async def _once(self, words: str) -> list[Passage]:
+    async def _once(self, words: str) -> SearchResults:
         """The same words get the same passages, so that a probe does not blame a judge for a search that varies."""
         if words not in self._recent:
-            passages = await self._caller.call(lambda: self._caller.with_timeout(self._attempt(words)))
-            self._searches, self._has_found = self._searches + 1, self._has_found or bool(passages)
-            self._recent.setdefault(words, passages)
+            results = await self._caller.call(lambda: self._caller.with_timeout(self._attempt(words)))
+            self._searches, self._has_found = self._searches + 1, self._has_found or bool(results)
+            self._recent.setdefault(words, results)
         if len(self._recent) > _SEARCHES_KEPT:
             del self._recent[next(iter(self._recent))]
         return self._recent[words]
 
-    async def _attempt(self, words: str) -> list[Passage]:
+    async def _attempt(self, words: str) -> SearchResults:
         settings = self._settings
         _, reply = await send(self._client, settings, lambda name: words, self._secrets, self._proxies)
         quoted = f"It replied: {reply}"
@@ -74,11 +75,11 @@ class Searcher:
         results = part_at(settings.results, data)
         if not isinstance(results, list):
             raise CallError(Cause.UNREADABLE, f"The reply has no list at `{settings.results}`. {quoted}", raw=reply)
-        passages = [each for result in results[:_MOST_RESULTS] for each in _passages(result)]
+        with_text = list(filter(None, map(_passages, results[:_MOST_RESULTS])))
         # A wrong path must not look like a search that found nothing.
-        if not passages and (results or _has_items(settings.results, data)):
+        if not with_text and (results or _has_items(settings.results, data)):
             raise CallError(Cause.UNREADABLE, f"No result at `{settings.results}` has a `text`. {quoted}", raw=reply)
-        return passages
+        return with_text
 
     async def _close(self) -> None:
         await self._client.close()
