@@ -71,9 +71,14 @@ def test_rows_that_fail_cannot_make_a_run_better(project, serve):
 @pytest.mark.slow
 def test_a_new_judge_is_put_to_the_old_answers_on_request(project, serve):
     before = judged(project, serve(always("polite")), cases(range(30)))["rubrics"]
-    project.spec(judges={"j": serve(word_judge).as_judge()}).cases(cases(range(5))).run()
+    project.spec(judges={"j": (server := serve(word_judge)).as_judge()}).cases(cases(range(5))).run()
     assert (change(project)["difference"], change(project)["verdict"]) == (None, "unclear")
     assert "--rejudge" in project("compare").out
+    server.respond = lambda request: (
+        refusal(400, "Not today.") if re.search(r"\b7\b", request.answer) else word_judge(request)
+    )
+    assert "Not today." in project("compare", "--rejudge", status=3).err
+    server.respond = word_judge
     assert (change(project, "--rejudge")["difference"], change(project)["verdict"]) == (0.25, "better")
     assert project.results(1)["rubrics"] == before
     assert "--rejudge" not in project("compare").out

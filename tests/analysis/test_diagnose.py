@@ -74,6 +74,12 @@ def test_advice_must_cite_its_groups_own_cases(project, serve):
     advised = [each for each in [*found["causes"], *found["documents"], *found["themes"]] if each["advice"]]
     assert [set(each["advice"]["cases"]) <= set(each["cases"]) for each in advised] == [True]
 
+    # A call may cost $0.02 and does cost $0.01, so a cap that covers both rubrics allows only one.
+    dear = serve(writer).as_judge(price={"input": 0, "output": 1_000}, max_tokens=20)
+    project.spec(writer=dear, rubrics=["accuracy", {"name": "short", "max_words": 1}]).run()
+    capped = project("diagnose", "--json", "--max-cost", 0.025).json
+    assert capped["usage"]["calls"] == 1 and "cap" in capped["rubrics"]["short"]["notes"][-1]
+
 
 @pytest.mark.slow
 def test_cases_like_a_group_stay_out_of_the_headline(project, serve):

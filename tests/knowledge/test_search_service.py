@@ -175,10 +175,12 @@ def test_a_wrong_field_does_not_pass_for_a_search_that_found_nothing(project, se
     assert "other passages for 2 unchanged answers" in " ".join(project("compare", "--json").json["notes"])
 
 
-def test_an_answer_whose_search_failed_is_not_judged_or_labelled_as_if_nothing_was_found(project, searching):
+def test_an_answer_whose_search_failed_is_not_judged_or_labelled_as_if_nothing_was_found(project, searching, request):
     server = searching(lambda request: {} if "library" in request.text else elasticsearch(request), *PAGES.values())
     project.run(status=3)
     assert project("sample", "sample.csv", "--json").json["unsearched"] == 1
+    items = request.getfixturevalue("site").call("GET", "/runs/1/sample?rubric=accuracy")["items"]
+    assert [each["output"] for each in items if each["unsearched"]] == [PAGES["library"]]
     rows = project.sheet("sample.csv")
     assert [row["output"] for row in rows if "sources failed" in row["source passages"]] == [PAGES["library"]]
     project.write("labels.csv", "case,accuracy\n" + "".join(f"{row['case']},Inaccurate\n" for row in rows))

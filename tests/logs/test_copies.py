@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 from dataclasses import replace
 from operator import itemgetter
@@ -59,6 +60,10 @@ def test_an_upload_leaves_only_masked_cases(project, request):
     assert "10 of 20 real requests" in web.get("/cases").text
     run = project.run()
     assert (run["traffic"]["rows"], run["traffic"]["unusable"], run["rubrics"]["says"]["jury_score"]) == (20, 1, 1)
+    spec = (project.folder / "jurybox.yaml").read_text()
+    project.write("jurybox.yaml", spec + "\ntargets: {old: {function: 'own:old'}, new: {function: 'own:new'}}\n")
+    assert re.findall(r'<option value="(\w*)"', web.get("/runs").text) == ["", "old", "new"]
+    project.write("jurybox.yaml", spec)
     assert "a name that ends in" in web.upload("/drafts/case/upload", {"jurybox.yaml": lines(ROWS)}, 400)["error"]
 
     web.post("/cases/logs", columns="", sample="", since="", until="", redact="yes", seen=web.seen("/cases"))
@@ -110,8 +115,11 @@ def test_an_archive_holds_the_masked_sample_in_place_of_the_logs(project, tmp_pa
 
 def test_workers_get_the_sample_that_the_flags_chose(project, workers):
     project.write("logs/a.jsonl", lines({"input": each["request"]["text"], "output": each["reply"]} for each in ROWS))
-    project.outputs("Other").spec(redact=True, rubrics=SAYS)
+    project.write("own.py", "def bot(input):\n    return 'Asked again'\n")
+    project.outputs("Other").spec(redact=True, rubrics=SAYS, target={"function": "own:bot"})
     workers()
+    run = project.run("--queue", "--cases", "logs", "--sample", "5", "--replay")
+    assert (run["answered"], {row["output"] for row in project.rows()}) == (5, {"Asked again"})
     run = project.run("--queue", "--cases", "logs", "--sample", "5")
     assert (run["answered"], run["traffic"]["rows"], run["traffic"]["source"]) == (5, 40, "logs")
     with open_project() as opened:

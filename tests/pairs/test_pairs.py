@@ -175,6 +175,14 @@ def test_two_runs_are_paired_once_whichever_way_they_are_compared(both_stores, p
 
 
 @pytest.mark.slow
+def test_one_cap_covers_judging_again_and_the_pairs(project, two_runs):
+    dear = two_runs.as_judge(price={"input": 0, "output": 1_000}, max_tokens=10, temperature=0.5)
+    project.spec(judges={"j": dear}).run("--resume")
+    two_runs.requests.clear()
+    project("compare", "--rejudge", "--max-cost", 0.505, status=3)
+    assert len(two_runs.requests) == 50  # At a cent each: 40 answers, and then 5 pairs.
+
+
 def test_a_run_of_pairs_is_neither_the_latest_nor_the_run_before(project, two_runs):
     project("compare")
     assert project.results()["run"] == project("check", "--json").json["run"] == "2"

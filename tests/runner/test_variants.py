@@ -114,6 +114,7 @@ def test_labels_rank_the_runs_only_when_every_run_has_them_and_failing_wins_noth
     judges = {"j": lambda output: "curt" not in output}
     found = jurybox.evaluate(list(map(str, range(60))), targets=targets, judges=judges, rubrics=[TONE])
     assert "flatters (run 1) scores highest with the judges" in repr(found)
+    assert "Some answers or verdicts are missing in: fails" in repr(found)
     for name in targets:
         assert found.ranking().runs[0].rubrics["tone"].standing == "best"
         sample = found[name].sample(60)

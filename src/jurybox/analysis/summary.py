@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import get_args
 
 from jurybox.analysis.rubric_summary import rubric_scores, set_scores
@@ -15,7 +16,7 @@ from jurybox.results.schema import AnswerCounts, FailedCalls, RunSummary, SetSum
 from jurybox.results.verdict_table import VerdictTable
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.drafts import Drafts
-from jurybox.store.rows.run_index import Entry, RunIndex
+from jurybox.store.rows.run_index import RunIndex
 from jurybox.text import count, texts_digest
 
 _NO_ANSWER = re.compile(r"\s*((\[\]|\{\}|null)\s*$|<!doctype html|<html)", re.IGNORECASE)
@@ -76,19 +77,23 @@ def _answer_counts(run_index: RunIndex, set_name: str) -> AnswerCounts:
 
 @cached_on_owner
 def _failures(run_index: RunIndex, verdict_tables: tuple[VerdictTable, ...]) -> list[FailedCalls]:
-    """Failed calls by who made them and why, each kind with one example. A null judge is the target."""
     entries = run_index.entries
-    failed: list[tuple[str | None, Entry, Failure]] = [(None, each, each.failure) for each in entries if each.failure]
+    failed: list[tuple[str | None, str, Failure]] = [(None, each.key, each.failure) for each in entries if each.failure]
     failed += [
-        (name, entry, result)
+        (name, entry.key, result)
         for verdict_table in verdict_tables
         for name, column in verdict_table.results.items()
         if Failure in map(type, column.values)
         for entry, result in zip(entries, column, strict=True)
         if isinstance(result, Failure)
     ]
+    return failed_calls(failed)
+
+
+def failed_calls(failed: Sequence[tuple[str | None, str, Failure]]) -> list[FailedCalls]:
+    """Group failures by judge and cause, each group with its first case as the example. A null judge is the target."""
     counts = Counter((judge, failure.cause) for judge, _, failure in failed)
-    examples = {(judge, failure.cause): (entry.key, failure.message) for judge, entry, failure in reversed(failed)}
+    examples = {(judge, failure.cause): (case, failure.message) for judge, case, failure in reversed(failed)}
     return [
         FailedCalls(judge=judge, cause=cause.value, count=number, case=case, message=message)
         for (judge, cause), number in counts.most_common()

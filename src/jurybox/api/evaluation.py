@@ -234,9 +234,8 @@ class Variants(dict[str, Evaluation]):
         ranking, rubrics = self.ranking(), {one.name: one for each in self.values() for one in each._spec.rubrics}
         columns, rows = wording.ranking_table(ranking, rubrics)
         table = pd.DataFrame(rows, columns=columns).to_string(index=False)
-        return "\n".join(
-            [table, "", *wording.ranking_lines(ranking, rubrics), *wording.ranking_caveats(ranking, rubrics)]
-        )
+        caveats = *wording.ranking_warnings(ranking), *wording.ranking_caveats(ranking, rubrics)
+        return "\n".join([table, "", *wording.ranking_lines(ranking, rubrics), *caveats])
 
 
 class ComparisonResult(ComparisonWithPairs):

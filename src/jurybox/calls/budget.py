@@ -7,6 +7,11 @@ from contextlib import asynccontextmanager
 from jurybox.errors import Stopped
 
 
+def cap_left(cap: float | None, spent: float) -> float | None:
+    """The cap for the next step of a command whose steps share one cap. None is no cap."""
+    return None if cap is None else max(cap - spent, 0)
+
+
 class Budget:
     """Each call first reserves the most that it can cost, so calls in flight cannot overshoot the cap."""
 

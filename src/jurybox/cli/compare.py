@@ -48,11 +48,14 @@ def compare(
     """Show what changed between two runs: the second less the first. Three or more are ranked in a table."""
     from jurybox.analysis.compare import Comparison
     from jurybox.analysis.compared_run import find_compared
+    from jurybox.analysis.summary import failed_calls
+    from jurybox.calls.budget import cap_left
     from jurybox.cli.result_text import show_ranking
     from jurybox.project.project import LATEST, is_file
+    from jurybox.report.wording import failure_line
     from jurybox.results.run_results import load_results
     from jurybox.results.slices import find_tag
-    from jurybox.runner.run import rejudge
+    from jurybox.runner.run import Rejudging, rejudge
 
     with open_project() as project:
         if more:
@@ -62,12 +65,15 @@ def compare(
             return
         if first is None and len(project.runs.ordinary_numbers()) == 1:
             raise JuryboxError("There is only one run. Change something, and then: jurybox run --compare")
-        names, stops = (first or str(project.run_before(project.find_run()).number), second or LATEST), []
+        names, rejudged = (first or str(project.run_before(project.find_run()).number), second or LATEST), Rejudging()
         if again and any(map(is_file, names)):
             raise JuryboxError("Only a stored run can be judged again. Leave out --rejudge, or name two runs.")
         if again:
             with showing_progress() as progress:
-                stops = rejudge(project, project.find_run(names[0]), project.find_run(names[1]), max_cost, progress)
+                rejudged = rejudge(project, project.find_run(names[0]), project.find_run(names[1]), max_cost, progress)
+                for line in [*map(failure_line, failed_calls(rejudged.failures)), *rejudged.stops]:
+                    progress.tell(line)
+            max_cost = cap_left(project.cap(max_cost), rejudged.spent)
         found = Comparison(*(find_compared(project, name, Path(name)) for name in names))
         tags = [] if as_json else [find_tag(found.runs[1].run_index, tag) for tag in by or []]
         pair_run = judged_pairs(project, found, max_cost)
@@ -75,7 +81,7 @@ def compare(
             say_json(pair_run.summary)
         else:
             show_comparison(found, pair_run, tags, case or [])
-    raise typer.Exit(FAILED_ROWS if stops or not pair_run.complete else 0)
+    raise typer.Exit(FAILED_ROWS if rejudged.stops or rejudged.failures or not pair_run.complete else 0)
 
 
 def judged_pairs(project: "Project", found: "Comparison", max_cost: float | None) -> "PairRun":

@@ -48,7 +48,7 @@ def diagnose(
     from jurybox.project.case_sets import draws_traffic
 
     with open_results(which) as results:
-        project, usage = results.project, Usage()
+        project = results.project
         found = {each.rubric.name: groups.diagnose(results, each) for each in results.chosen(rubrics)}
         if save and like:
             raise JuryboxError("Give --save or --like, not both.")
@@ -67,15 +67,7 @@ def diagnose(
             if draws_traffic(project):
                 step = "Runs of logged answers leave it out. To put it to the spec's target: jurybox run --replay"
             return say(f"Saved {count(saved, 'case')} in the set {set_name}. {step}")
-        for name, each in found.items():
-            said = {}
-            try:
-                if advice and project.spec.writing_model:
-                    said = actions.advice_on(project, results.of(name).rubric, each, max_cost, usage)
-            except JuryboxError as error:
-                each.notes.append(f"There are no suggestions. {error}")
-            for group in each.groups:
-                group.advice = said.get(group.id)
+        usage = actions.add_advice(results, found, max_cost) if advice and project.spec.writing_model else Usage()
         if as_json:
             return say_json({"run": str(results.run.number), "rubrics": found, "usage": usage.to_json()})
         for name, each in found.items():

@@ -163,14 +163,14 @@ def _show_change(found: "Results", as_json: bool) -> bool:
     """Return whether every pair, if there are any, has been judged."""
     from jurybox.analysis.compare import Comparison
     from jurybox.analysis.summary import summarise
+    from jurybox.calls.budget import cap_left
     from jurybox.cli.compare import judged_pairs, show_comparison
     from jurybox.report.wording import failure_line
 
     project, summary = found.project, summarise(found)
     comparison = Comparison.of_runs(project, project.run_before(found.run), found.run)
-    cap = found.run.pins.max_cost  # One cap covers the run and its pairs.
-    left = None if cap is None else max(cap - project.run_indexes.spending(found.run).toward_cap, 0)
-    pair_run = judged_pairs(project, comparison, left)
+    spent = project.run_indexes.spending(found.run).toward_cap  # One cap covers the run and its pairs.
+    pair_run = judged_pairs(project, comparison, cap_left(found.run.pins.max_cost, spent))
     if as_json:
         say_json(summary.model_dump(mode="json") | {"comparison": pair_run.summary})
     else:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 
+from jurybox.calls.budget import cap_left
 from jurybox.calls.concurrency import wait_for
 from jurybox.calls.usage import Usage
 from jurybox.errors import JuryboxError
@@ -47,7 +48,7 @@ class _Stages:
     def __init__(self, application: Application, options: ImprovementOptions, progress: Progress, cycle: Cycle) -> None:
         self._application, self._options, self._progress, self.cycle = application, options, progress, cycle
         self._project = application.project
-        self._cap_left = self._project.spec.max_cost if options.max_cost is None else options.max_cost
+        self._cap_left = self._project.cap(options.max_cost)
 
     async def search(self) -> None:
         application, project, rounds = self._application, self._project, self._options.rounds
@@ -148,7 +149,7 @@ class _Stages:
         self.cycle = self._project.tunings.add(self.cycle, (kind, content))
 
     def _spend(self, amount: float) -> None:
-        self._cap_left = None if self._cap_left is None else max(self._cap_left - amount, 0)
+        self._cap_left = cap_left(self._cap_left, amount)
 
     @contextmanager
     def _counting(self) -> Iterator[Usage]:

@@ -5,27 +5,26 @@ from typing import Any
 
 from jurybox.analysis.compare import Comparison
 from jurybox.analysis.pair_runs import PairRun
-from jurybox.analysis.summary import summarise
+from jurybox.analysis.summary import failed_calls, summarise
 from jurybox.calls.usage import Usage
 from jurybox.generate.cases.generate import forecast_cases, generate_cases
 from jurybox.generate.generations import GenerationOptions
 from jurybox.generate.rubrics import draft_judge_prompt, suggest_rubrics
 from jurybox.progress import Progress
 from jurybox.project.project import Project
-from jurybox.records import Failure
 from jurybox.report.wording import failure_line
 from jurybox.results.run_results import Results, load_results
 from jurybox.results.schema import FailedCalls
 from jurybox.review.blindness import Blindness
 from jurybox.runner import preview
-from jurybox.runner.backlog import backlog_of
 from jurybox.runner.run import Options, evaluate, predict, rejudge
 from jurybox.runner.test_call import try_target
 from jurybox.store.jobs import Job
 from jurybox.store.runs import Run
 
 JobResult = dict[str, Any]
-RUN_ARGUMENTS = ("max_cost", "name", "variant", "limit")
+RUN_ARGUMENTS = ("max_cost", "name", "variant", "limit", "replay")
+"""The options of a run that its job stores, and passes on to the process that does it."""
 _ANSWERS_TRIED, _RUBRICS_SUGGESTED, _FAILURES_SHOWN = 5, 4, 3
 _SAME_MESSAGE = 100
 """How much of a message is compared, since a long one is cut at different places."""
@@ -154,23 +153,8 @@ def _advice(project: Project, job: Job, progress: Progress) -> JobResult:
 
 def _rejudging(project: Project, job: Job, progress: Progress) -> JobResult:
     first, second = (project.find_run(job.arguments[name]) for name in ("first", "second"))
-    stops = rejudge(project, first, second, None, progress)
-    return _problems(_failed_verdicts(project, *sorted((first, second), key=lambda run: run.number)), stops)
-
-
-def _failed_verdicts(project: Project, earlier: Run, later: Run) -> list[FailedCalls]:
-    """The calls in which the later run's judges failed on the earlier run's answers."""
-    names = {version: name for judges in later.pins.judges.values() for name, version in judges.items()}
-    backlog = backlog_of(project.run_indexes.load(earlier), set(names), answered_only=True)
-    failed: dict[tuple[str, str], list[tuple[str, str]]] = {}
-    for trial in project.rows.stream(earlier, backlog.cases):
-        for version, name in names.items():
-            if isinstance(result := trial.verdicts.get(version), Failure):
-                failed.setdefault((name, result.cause), []).append((trial.case.id, result.message))
-    return [
-        FailedCalls(judge=name, cause=cause, count=len(calls), case=calls[0][0], message=calls[0][1])
-        for (name, cause), calls in failed.items()
-    ]
+    rejudged = rejudge(project, first, second, None, progress)
+    return _problems(failed_calls(rejudged.failures), rejudged.stops)
 
 
 def _pairing(project: Project, job: Job, progress: Progress) -> JobResult:

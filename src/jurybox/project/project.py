@@ -98,8 +98,11 @@ class Project:
 
     def session(self, max_cost: float | None = None) -> CallSession:
         """Return a session for one command's calls. The spending cap is the spec's by default."""
-        cap = self.spec.max_cost if max_cost is None else max_cost
-        return CallSession(self.secrets(), cap, tracing=self.spec.tracing)
+        return CallSession(self.secrets(), self.cap(max_cost), tracing=self.spec.tracing)
+
+    def cap(self, max_cost: float | None) -> float | None:
+        """A command's spending cap: the one that it was given, or else the spec's."""
+        return self.spec.max_cost if max_cost is None else max_cost
 
     @property
     def code(self) -> UserCode:

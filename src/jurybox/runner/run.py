@@ -21,7 +21,7 @@ from jurybox.project.documents import open_index
 from jurybox.project.logs.recorded_judges import recorded_jury, with_recorded_jury, with_recorded_jury_of
 from jurybox.project.masking import masker_of
 from jurybox.project.project import Project
-from jurybox.records import Case
+from jurybox.records import Case, Failure
 from jurybox.remedies import Remedy
 from jurybox.runner.backlog import Backlog, backlog_of
 from jurybox.runner.cost import forecast
@@ -260,13 +260,22 @@ def check_input(project: Project, options: Options) -> None:
     wait_for(work())
 
 
-def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, progress: Progress) -> list[str]:
-    """Have the later run's judges judge the earlier run's answers. No run's score changes. Returns any stops."""
-    earlier, later = sorted((first, second), key=lambda run: run.number)
+@dataclass(frozen=True)
+class Rejudging:
+    stops: Sequence[str] = ()
+    failures: Sequence[tuple[str, str, Failure]] = ()
+    """Each with its judge's name and its case's id."""
+    spent: float = 0
 
-    async def work() -> list[str]:
+
+def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, progress: Progress) -> Rejudging:
+    """Have the later run's judges judge the earlier run's answers. No run's score changes."""
+    earlier, later = sorted((first, second), key=lambda run: run.number)
+    names = {version: name for judges in later.pins.judges.values() for name, version in judges.items()}
+    pinned = set(names)
+
+    async def work() -> Rejudging:
         async with project.session(max_cost) as session:
-            pinned = {version for judges in later.pins.judges.values() for version in judges.values()}
             spec = with_recorded_jury_of(project.spec, later.pins.spec)
             judges = [each for each in create_judges(spec, session, project.code) if each.version in pinned]
             if len({each.version for each in judges}) < len(pinned):
@@ -282,7 +291,14 @@ def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, p
             engine = Engine(project.rows, session, judges, progress, index)
             cases = backlog.untried_first(project.rows.failures_by_case(earlier))
             await engine.fill(earlier, cases, answered_only=True)
-            return engine.stops
+        left = backlog_of(project.run_indexes.load(earlier), pinned, answered_only=True)
+        failures = [
+            (name, trial.case.id, result)
+            for trial in project.rows.stream(earlier, left.cases)
+            for version, name in names.items()
+            if isinstance(result := trial.verdicts.get(version), Failure)
+        ]
+        return Rejudging(engine.stops, failures, session.budget.spent)
 
     with ExitStack() as owned:
         _own(project, earlier, owned)

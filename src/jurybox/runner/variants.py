@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from jurybox.calls.budget import cap_left
 from jurybox.errors import NotFound, suggestion
 from jurybox.progress import Progress
 from jurybox.project.case_sets import draws_traffic, file_sets
@@ -54,10 +55,9 @@ def evaluate_variants(
         project.given_cases = file_sets(project, progress).get(MAIN_SET) if project.spec.targets else None
         for options in runs:
             check_input(project, options)
-    left = project.spec.max_cost if runs[0].max_cost is None else runs[0].max_cost
+    left = project.cap(runs[0].max_cost)
     for number, options in enumerate(runs, start=1):
         progress.tell(f"Variant {number} of {len(runs)}: {options.variant}")
         run, stops = how(project, replace(options, max_cost=left), progress)
         yield run, stops
-        if left is not None:
-            left = max(left - project.run_indexes.spending(run).toward_cap, 0)
+        left = cap_left(left, project.run_indexes.spending(run).toward_cap)

@@ -1,8 +1,10 @@
 """From a group of failures to a fix: advice, a regression set, and more cases like them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from jurybox.analysis.schema import FailureGroup, RubricDiagnosis
+from jurybox.calls.budget import cap_left
 from jurybox.calls.usage import Usage
 from jurybox.errors import JuryboxError, NotFound, suggestion
 from jurybox.generate.advice import advise_on_failures
@@ -27,6 +29,21 @@ def advice_on(
     groups = sorted((each for each in diagnosis.groups if each.examples), key=lambda each: -each.cost)
     costliest = [each.model_dump() for each in groups[:_MOST_ADVISED]]
     return advise_on_failures(project, rubric, costliest, max_cost, usage) if groups else {}
+
+
+def add_advice(results: Results, diagnoses: Mapping[str, RubricDiagnosis], max_cost: float | None) -> Usage:
+    """Give each rubric's groups their advice, within one spending cap. A failure becomes a note."""
+    project, usage = results.project, Usage()
+    for name, diagnosis in diagnoses.items():
+        left = cap_left(project.cap(max_cost), (usage.cost or 0) + usage.set_aside)
+        try:
+            advice = advice_on(project, results.of(name).rubric, diagnosis, left, usage)
+        except JuryboxError as error:
+            diagnosis.notes.append(f"There are no suggestions. {error}")
+        else:
+            for group in diagnosis.groups:
+                group.advice = advice.get(group.id)
+    return usage
 
 
 def groups_named(diagnosis: RubricDiagnosis, wanted: str) -> list[FailureGroup]:

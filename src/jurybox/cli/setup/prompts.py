@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jurybox.cli.console import FAILED_ROWS, AsJson, RunOption, open_project, say, say_json, showing_progress
+from jurybox.cli.console import FAILED_ROWS, AsJson, RunOption, open_project, say, say_json, showing_progress, warn
 from jurybox.text import shorten
 
 commands = typer.Typer()
@@ -40,6 +40,8 @@ def try_it(
                 continue
             before = "" if each["before"] in (None, each["label"]) else f" (was {outcome_text(each['before'])})"
             say(f"{name}: {outcome_text(each['label'])}{before}. {shorten(each['reason'], 400)}", "cyan", 4)
+    if not as_json:
+        warn(*tried["stopped"])
     failed = any(each["error"] for answer in tried["answers"] for each in answer["judges"].values())
     raise typer.Exit(FAILED_ROWS if failed else 0)
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from jurybox.errors import JuryboxError, NotAllowed, NotFound
 from jurybox.judges.claims import Evidence
 from jurybox.report.export import describe_label
-from jurybox.results.labels import Review
+from jurybox.results.labels import Review, awaits_search
 from jurybox.results.rows import question_passages, shown_pair
 from jurybox.review.queue import Decision
 from jurybox.store.rows.run_index import Entry
@@ -32,7 +32,8 @@ def get_sample(current: Current, run: str, rubric: str, offset: schemas.Offset =
         elif review_queue.rubric.reads_question_passages:
             sources = [each.titled for each in question_passages(trial, review_queue.rubric)]
         case = {name: getattr(trial.case, name) for name in ("input", "history", "reference", "goal")}
-        shown = {"output": trial.answer.output, "messages": trial.answer.messages, "sources": sources}
+        shown: dict[str, Any] = {"output": trial.answer.output, "messages": trial.answer.messages, "sources": sources}
+        shown["unsearched"] = awaits_search(review_queue.run_index, review_queue.rubric, position)
         if pair := shown_pair(trial, review_queue.rubric):
             shown |= {"output": pair.first, "second_output": pair.second}
         labelled = bool(review_queue.review(position).sampled)

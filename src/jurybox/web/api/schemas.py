@@ -153,6 +153,9 @@ class SampleItem(BaseModel):
     goal: str | None = None
     reference: str | None
     sources: list[str]
+    unsearched: bool = Field(
+        False, description="The search for its sources failed, or has not finished. Label it once the run is resumed."
+    )
     labelled: bool
 
 

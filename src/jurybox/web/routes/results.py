@@ -13,6 +13,7 @@ from jurybox.results.search import disputed
 from jurybox.review.disagreements import unsettled
 from jurybox.review.import_labels import import_labels
 from jurybox.review.sheets import sample_every_repeat
+from jurybox.text import count
 from jurybox.web.access import OWN, VIEW
 from jurybox.web.forms import Form
 from jurybox.web.guards import REPORT_POLICY
@@ -74,9 +75,9 @@ def alignment(current: Current, rubric: str, judge: str | None = None) -> Respon
     from jurybox.alignment.from_run import align_run  # pandas is slow to import.
     from jurybox.alignment.output import alignment_html
 
-    studies = align_run(current.results, rubric, [judge] if judge else [], [])
+    by_rubric = align_run(current.results, rubric, [judge] if judge else [], [])
     current.blindness().note_seen(current.results.of(rubric).labelled.sample.measured)
-    return HTMLResponse(alignment_html(list(studies.values())), headers={"Content-Security-Policy": REPORT_POLICY})
+    return HTMLResponse(alignment_html(list(by_rubric.values())), headers={"Content-Security-Policy": REPORT_POLICY})
 
 
 @router.post("/labels", dependencies=[OWN])
@@ -90,7 +91,10 @@ def upload_labels(current: Current, form: Form) -> Response:
         current.project.events.add(
             current.reviewer, "labels", f"Uploaded {file.name}, with labels in the name of {names}."
         )
-    picked = f" {read['picked']:,} are not part of the random sample, so they do not change the score."
-    unread = "".join(f" The column `{column}` was not read." for column in read["unread_columns"])
+    notes = [f"The column `{column}` was not read." for column in read["unread_columns"]]
+    if read["picked"]:
+        notes.append(f"{read['picked']:,} are not part of the random sample, so they do not change the score.")
+    if read["unanswered"]:
+        notes.append(f"Left out: {count(read['unanswered'], 'label')} for cases with no answer in this run.")
     counts = ", ".join(f"{read[kind]:,} {kind}" for kind in ("new", "changed", "unchanged"))
-    return form_reply(f"Read the labels: {counts}.{picked if read['picked'] else ''}{unread}")
+    return form_reply(f"Read the labels: {counts}.", notes=notes)

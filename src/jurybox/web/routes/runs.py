@@ -1,5 +1,6 @@
 """Start, stop and resume runs, and follow any job."""
 
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -8,8 +9,10 @@ from fastapi.responses import JSONResponse
 from jurybox.errors import JuryboxError
 from jurybox.probing.examples import hide_examples
 from jurybox.probing.schema import Probe
+from jurybox.project.case_sets import draws_traffic
 from jurybox.project.drafts.edits import listing_version
 from jurybox.project.logs.previews import file_states, previewed_variants
+from jurybox.project.project import Project
 from jurybox.text import digest
 from jurybox.web.access import OWN, VIEW
 from jurybox.web.forms import Form
@@ -27,7 +30,7 @@ def runs(current: Current, resume: str | None = None) -> Response:
         runs=[project.runs.get(number) for number in project.runs.every_number()[::-1][:_RUNS_LISTED]],
         resumed=project.find_run(resume) if resume else None,
         job=project.jobs.latest("run"),
-        variants={name: name for name in project.spec.targets or previewed_variants(project)},
+        variants=_variants(project),
     )
 
 
@@ -60,6 +63,15 @@ def job(current: Current, id: int) -> Response:
 def stop(current: Current, id: int) -> Response:
     current.stop(id)
     return JSONResponse({"job": current.url(f"/jobs/{id}")})
+
+
+def _variants(project: Project) -> dict[str, str]:
+    """Choosing a target sends it real users' requests again, so for traffic the first choice is to ask none."""
+    variants = {name: name for name in project.spec.targets or previewed_variants(project)}
+    with suppress(JuryboxError):  # The forecast says what is wrong.
+        if project.spec.targets and draws_traffic(project):
+            return {"": "None: judge the logged answers", **variants}
+    return variants
 
 
 def _shown_probe(current: ProjectRequest, result: dict[str, Any]) -> Probe:
