@@ -153,6 +153,10 @@ def test_a_judges_confidence_is_its_score_and_orders_the_failures(project, serve
     assert [row["judges"]["j"]["score"] for row in project.rows()] == [score for *_, score in said.values()]
     shown = project("results").out
     assert shown.index("omitted") < shown.index("percent") < shown.index("doubtful")
+    # The verdicts are kept when another label passes, and their scores must follow.
+    project.spec(rubrics=[TONE | {"passing": "rude"}]).run("--resume")
+    assert [row["judges"]["j"]["score"] for row in project.rows()] == [round(1 - each[2], 2) for each in said.values()]
+    assert len(server.requests) == len(said)
 
 
 def test_a_passage_that_the_application_retrieved_from_the_knowledge_is_sent_once(project, serve):

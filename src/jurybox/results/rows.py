@@ -1,6 +1,6 @@
 """One answer on one rubric, with its texts, verdicts and labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from jurybox.knowledge.passages import Passage
 from jurybox.pairs import Pair, ShownPair
 from jurybox.records import Answer, Case, ClaimVerdict, Failure, Label, Mistake, Verdict
 from jurybox.results.labels import Review
+from jurybox.results.verdict_table import verdict_score
 from jurybox.results.vote import Vote
 from jurybox.spec.rubrics import Rubric
 from jurybox.store.rows.trials import Trial
@@ -56,6 +57,7 @@ class RubricRow:
     voters: Sequence[str]
     vote: Vote | None
     review: Review
+    chat_judges: Collection[str] = ()
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -132,9 +134,7 @@ class RubricRow:
 
     def score_by(self, judge: str) -> float | None:
         verdict = self.verdicts.get(judge)
-        if verdict is None:
-            return None
-        return self.rubric.score(verdict.value) if verdict.probability is None else verdict.probability
+        return verdict_score(verdict, self.rubric, judge in self.chat_judges) if verdict else None
 
     def worst_claim(self) -> ClaimVerdict | None:
         """The claim that most voters fail, as the one that is surest of a contradiction saw it."""

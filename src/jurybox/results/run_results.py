@@ -115,8 +115,9 @@ class RubricResults:
             name: trial.verdicts.get(version) if self.verdict_table.results[name][position] else None
             for name, version in self.verdict_table.versions.items()
         }
+        vote, review = self.votes[position], self.review(position)
         return RubricRow(
-            position, trial, self.rubric, results, self.voters, self.votes[position], self.review(position)
+            position, trial, self.rubric, results, self.voters, vote, review, self.verdict_table.chat_judges
         )
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from jurybox.caching import cached_on_owner
-from jurybox.records import Failure, VerdictSummary
+from jurybox.records import Failure, Verdict, VerdictSummary
 from jurybox.results.vote import Vote, vote
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import Outcome, Rubric
@@ -16,6 +16,15 @@ from jurybox.stats.alpha import alpha_of_counts
 from jurybox.stats.categorical import Categorical
 from jurybox.stats.intervals import Codes, Floats
 from jurybox.store.rows.run_index import RunIndex, Verdicts
+
+
+def verdict_score(verdict: Verdict | VerdictSummary, rubric: Rubric, is_chat: bool) -> float:
+    """The judge's probability of a pass, or else its outcome's score."""
+    if verdict.probability is None:
+        return rubric.score(verdict.value)
+    # A chat judge gives its confidence in a label, and its verdict is kept when that label starts or stops passing.
+    is_reversed = is_chat and (verdict.probability > 0.5) != rubric.passes(verdict.value)
+    return round(1 - verdict.probability, 2) if is_reversed else verdict.probability
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +48,19 @@ class VerdictTable:
         }
 
     @cached_property
-    def scores(self) -> Floats:
-        """A column for each judge: its probability, or else its outcome's score. NaN is no verdict."""
+    def chat_judges(self) -> set[str]:
+        return {name for name, judge in self.run_index.run.pins.spec.judges.items() if judge.is_chat}
 
-        def score(result: VerdictSummary | Failure | None) -> float:
+    @cached_property
+    def scores(self) -> Floats:
+        """A column for each judge: its `verdict_score`. NaN is no verdict."""
+
+        def score(judge: str, result: VerdictSummary | Failure | None) -> float:
             if not isinstance(result, VerdictSummary):
                 return np.nan
-            return self.rubric.score(result.value) if result.probability is None else result.probability
+            return verdict_score(result, self.rubric, judge in self.chat_judges)
 
-        columns = [column.array(score, float) for column in self.results.values()]
+        columns = [column.array(partial(score, judge), float) for judge, column in self.results.items()]
         return np.array(columns, float).reshape(len(columns), len(self.run_index.entries)).T
 
     @property
