@@ -22,7 +22,7 @@ def weakest(results: Results, summary: RunSummary, is_hidden: Callable[[str, str
     failing = [
         (_pass_rate(each.rubric, figures), each.rubric)
         for each in results.rubrics
-        if (figures := summary.rubrics[each.rubric.name]).score.value not in (None, 1) and each.worst()
+        if (figures := summary.rubrics[each.rubric.name]).score.value not in (None, 1) and each.has_failures
     ]
     if not failing:
         return None

@@ -91,6 +91,14 @@ class RubricResults:
             decided[position] = review.decision or decided[position]
         return decided
 
+    @property
+    def has_failures(self) -> bool:
+        """Whether `worst` has any answer."""
+        return any(map(self._fails, self.decisions()))
+
+    def _fails(self, vote: Vote | None) -> bool:
+        return vote is not None and not vote.passes and not (self.rubric.pairwise and vote.passes is None)
+
     def worst(self) -> list[int]:
         """The positions of answers that do not pass, the clearest failures first."""
         decided, scores = (
@@ -105,7 +113,7 @@ class RubricResults:
                 means[position],
             )
             for position, vote in enumerate(decided)
-            if vote and not vote.passes and not (self.rubric.pairwise and vote.passes is None)
+            if vote and self._fails(vote)
         }
         return sorted(badness, key=badness.__getitem__)
 

@@ -55,7 +55,9 @@ class Blindness:
 
     def seen_among(self, positions: Iterable[int]) -> int:
         """How many of these answers the person can no longer label blind."""
-        return sum(any(queue.has_seen(at) for queue in self._blind_queues) for at in positions)
+        seen = set[ContentKey]().union(*(queue.verdicts_seen for queue in self._blind_queues))
+        entries = self.run_index.entries
+        return sum(entries[at].content_key in seen for at in positions) if seen else 0
 
     def note_seen(self, positions: Iterable[int]) -> None:
         """Call this before any verdict on these answers is sent."""

@@ -114,7 +114,7 @@ class ReviewQueue:
 
     def has_seen(self, position: int) -> bool:
         """Whether this reviewer has been shown the verdicts on the answer, as `review/blindness.py` records."""
-        return self.entry(position).content_key in self._verdicts_seen
+        return self.entry(position).content_key in self.verdicts_seen
 
     @cached_property
     def beyond_sample(self) -> list[int]:
@@ -150,7 +150,7 @@ class ReviewQueue:
             raise EditConflict(str(conflict), self._version(entry, int(conflict.version or 0))) from None
 
     @cached_property
-    def _verdicts_seen(self) -> set[ContentKey]:
+    def verdicts_seen(self) -> set[ContentKey]:
         return self.project.labels.verdicts_shown(self.reviewer, self.rubric.name)
 
     def _version(self, entry: Entry, given: int) -> str:

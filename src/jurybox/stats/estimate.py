@@ -144,8 +144,8 @@ def fit(
     if features.missing.any():
         # A missing score is filled with its judge's mean. That mean's own error counts in so far as the labelled rows
         # lack fewer scores than the rest, as they do when a judge stopped early.
-        lacking = parts @ features.missing - shares @ features.missing[labelled]
-        influence += features.centred @ (features.mixing @ slopes * lacking / (~features.missing).sum(axis=0))
+        lacking = _times(features.missing.T, parts) - shares @ features.missing[labelled]
+        influence += _times(features.centred, features.mixing @ slopes * lacking / (~features.missing).sum(axis=0))
     variance = float(np.sum(np.bincount(codes, influence) ** 2))
     # The variance that as many labels would have alone, had they been drawn with equal chances.
     plain = float(np.sum(np.bincount(given_codes, np.sqrt(shares / count) * (given - mean)) ** 2))
@@ -203,6 +203,12 @@ def _dot(one: Floats, other: Floats) -> float:
     return float((one * other).sum())
 
 
+def _times(rows: np.ndarray, other: Floats) -> Floats:
+    """`rows @ other` for a long, thin matrix. Like `_dot`, it starts no threads."""
+    product: Floats = np.einsum("ij,j...->i...", rows, other)
+    return product
+
+
 def _critical(clusters: float) -> float:
     """Halfway from the normal value to Student's: Wilson's interval allows for some of a small sample's doubt."""
     return (Z + student(clusters)) / 2
@@ -210,6 +216,7 @@ def _critical(clusters: float) -> float:
 
 def features_of(scores: Floats) -> Features:
     """The judges' mean and each judge's departure from it, scaled so that a penalty of 1 suits every column."""
+    scores = np.asfortranarray(scores)  # Sums down a column are then several times quicker.
     present = ~np.isnan(scores)
     means = np.where(present, scores, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
     centred = np.where(present, scores - means, 0)
@@ -219,9 +226,10 @@ def features_of(scores: Floats) -> Features:
     if judges:
         together = np.full((judges, 1), 1 / judges)
         for part, weight in ((together, _MEAN_PENALTY), (np.eye(judges) - together, _DEPARTURE_PENALTY * judges)):
-            if (spread := (centred @ part).std()) > 1e-9:
+            if (spread := _times(centred, part).std()) > 1e-9:
                 mixing = np.hstack([mixing, part / (spread * weight**0.5)])
-    return Features(centred, ~present[:, varying], mixing, np.hstack([np.ones((len(scores), 1)), centred @ mixing]))
+    design = np.hstack([np.ones((len(scores), 1)), _times(centred, mixing)])
+    return Features(centred, ~present[:, varying], mixing, design)
 
 
 def _predictions(
@@ -238,7 +246,7 @@ def _predictions(
     normal = seen.T @ seen + np.diag([0.0] + [len(given) / equal_clusters(codes)] * columns)
     inverse = np.linalg.inv(normal)
     coefficients = inverse @ (seen.T @ (given * roots))
-    predicted = design @ coefficients
+    predicted = _times(design, coefficients)
     errors = (given - predicted[labelled]) * roots
     residuals = errors / (1 - np.sum(seen @ inverse * seen, axis=1))
     shared = np.flatnonzero(sizes > 1)
