@@ -106,6 +106,11 @@ def test_a_folder_keeps_its_own_runs_after_a_shared_store_gave_it_an_id(project,
         assert found.summary.run == "2"
     assert project.run()["run"] == "2"
 
+    renamed = project.spec(name="Renamed", id=None)
+    for _ in range(2):
+        hint = re.search(r"set `id: \"(.+)\"` in", " ".join(renamed.error("results").split()))
+    assert project.spec(id=hint[1]).results()["run"] == "2"
+
 
 def test_the_applications_key_goes_only_to_its_origin(project, site, serve):
     first, second = (serve(lambda request: "Fine.") for _ in range(2))

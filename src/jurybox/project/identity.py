@@ -5,6 +5,7 @@ another team may have chosen the same name.
 """
 
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from jurybox.spec.editing import edit_spec, set_id
 from jurybox.spec.loading import GIVEN_SPEC, spec_text
 from jurybox.spec.project import Spec
 from jurybox.store.database import Database
+from jurybox.store.runs import Runs
 from jurybox.store.server.projects import (
     KnownProject,
     find_or_add_project,
@@ -24,12 +26,27 @@ from jurybox.store.server.projects import (
 )
 from jurybox.store.server.snapshots import Snapshots
 
+warn = logging.getLogger(__name__).warning
 
-def identify(
-    file: Path, spec: Spec, database: Database, tell: Callable[[str], None] = lambda message: None
-) -> tuple[Spec, int]:
+
+def identify(file: Path, spec: Spec, database: Database, tell: Callable[[str], None] = warn) -> tuple[Spec, int]:
     """Return the spec, which may have been given an `id`, and the project's id in the store."""
     known = known_projects(database)
+    spec, id = _find_or_add(file, spec, database, known, tell)
+    others = [] if database.is_shared else [each for each in known if each.id != id]
+    if others and not Runs(database, id).numbers():
+        for each in others:
+            if Runs(database, each.id).numbers() and _came_from_a_folder(database, each):
+                tell(
+                    f"`{spec.name}` has no runs, but this folder has runs of `{each.name}`. If that is the same "
+                    f"project, set {_id_line(each)} in {file.name} to get them back."
+                )
+    return spec, id
+
+
+def _find_or_add(
+    file: Path, spec: Spec, database: Database, known: list[KnownProject], tell: Callable[[str], None]
+) -> tuple[Spec, int]:
     if database.is_shared and not spec.id:
         if namesakes := [each for each in known if spec.name in (each.identity, each.name)]:
             return spec, _known_by_name(file, spec, database, namesakes)
@@ -59,11 +76,15 @@ def _known_by_name(file: Path, spec: Spec, database: Database, namesakes: list[K
     for each in namesakes:
         if each.title is None and _came_from_a_folder(database, each):
             return each.id
-    theirs = " or ".join(f"`id: {json.dumps(each.identity, ensure_ascii=False)}`" for each in namesakes)
+    theirs = " or ".join(map(_id_line, namesakes))
     raise JuryboxError(
         f"The store already has a project called `{spec.name}`, which may be another team's. If yours is a different "
         f"project, add `id: {new_identity()}` to {file.name}. If this folder is a copy of that one, add {theirs}."
     )
+
+
+def _id_line(project: KnownProject) -> str:
+    return f"`id: {json.dumps(project.identity, ensure_ascii=False)}`"
 
 
 def _came_from_a_folder(database: Database, project: KnownProject) -> bool:

@@ -12,7 +12,7 @@ from jurybox.errors import JuryboxError, NotFound, suggestion
 from jurybox.files.decoding import read_bytes
 from jurybox.files.documents import SUFFIXES, is_own_report
 from jurybox.files.logs.sources import is_among
-from jurybox.project.identity import identify
+from jurybox.project.identity import identify, warn
 from jurybox.project.key_filter import key_filter
 from jurybox.records import Case
 from jurybox.redaction import filter_process_with
@@ -152,7 +152,7 @@ class Project:
 
 
 @contextmanager
-def open_project(path: Path = Path(SPEC_FILE), tell: Callable[[str], None] = lambda message: None) -> Iterator[Project]:
+def open_project(path: Path = Path(SPEC_FILE), tell: Callable[[str], None] = warn) -> Iterator[Project]:
     path = path / SPEC_FILE if path.is_dir() else path
     spec, folder = load_spec(path), path.absolute().parent
     with closing(Database(folder)) as database:
