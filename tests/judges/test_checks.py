@@ -9,6 +9,7 @@ from support.servers import completion, word_judge
 
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer", "minimum": 1}}}
 CELLS = {"Must say": "a.b", "all": '["x", "y"]', "most": "2", "shape": '{"type": "array"}', "latency": 1.5}
+CELLS["many"] = "1,000"
 
 
 @pytest.mark.parametrize(
@@ -24,11 +25,12 @@ CELLS = {"Must say": "a.b", "all": '["x", "y"]', "most": "2", "shape": '{"type":
         ({"json_schema": SCHEMA}, ['{"n": 1}', '```json\n{"n": 2}\n```'], ['{"n": 0}', "{}", "n: 1"]),
         ({"json_schema": "{{shape}}"}, ["[1]"], ["1"]),
         ({"max_words": 2}, ["It's well-known –", "你好"], ["a b c", "你好吗"]),
+        ({"max_words": "{{many}}"}, ["a " * 1_000], ["a " * 1_001]),
         ({"max_words": "{{most}}"}, ["a b"], ["a b c"]),
         ({"max_latency": 1.5, "contains": "a"}, ["a"], ["b"]),
         ({"max_latency": 1}, [], ["a"]),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:60],
 )
 def test_a_check_passes_and_fails_the_right_answers(project, check, passing, failing):
     found = project.spec(rubrics=[{"name": "rule", **check}]).outputs(*passing, *failing, **CELLS).run()
@@ -46,6 +48,7 @@ def test_a_check_passes_and_fails_the_right_answers(project, check, passing, fai
         ({"max_words": "{{must_say}}"}, CELLS, "not a number"),
         ({"max_latency": 1}, {}, "need a `latency` column"),
         ({"max_latency": 1}, {"latency": "slow"}, "must be in seconds"),
+        ({"max_latency": 1}, {"latency_ms": "1,200"}, "could be 1200 or 1.200 ms"),
         ({"contains": "a", "match": "exact"}, {}, "Give either `match`"),
     ],
 )

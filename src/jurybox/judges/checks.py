@@ -30,6 +30,7 @@ _NO_RECORD = (
     "target return its `tool_calls`: an empty list if it made none."
 )
 _CITATION = regex.compile(r"\[\d+\]")
+_THOUSANDS = regex.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
@@ -73,7 +74,9 @@ def checks_for(checks: Mapping[str, Any], input: str, reference: str | None, tag
             except ValueError as error:
                 raise ValueError(f"has “{shorten(written, 60)}” under `{value}`, which {error}.") from None
         elif isinstance(value, str) and name.startswith("max_"):
-            if (number := as_number(filled(value))) is None:
+            # Words and steps are whole, so a mark before three digits separates thousands.
+            plain = filled(value) if name == "max_latency" else _THOUSANDS.sub("", filled(value))
+            if (number := as_number(plain)) is None:
                 raise ValueError(f"has “{shorten(filled(value), 40)}” for `{name}`, which is not a number.")
             found[name] = number
     return found
