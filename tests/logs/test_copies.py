@@ -14,11 +14,15 @@ import pytest
 from support.conversations import said, used, user
 
 from jurybox.errors import JuryboxError
+from jurybox.files.cases import read_cases
+from jurybox.files.reading import Reading
 from jurybox.progress import Progress
 from jurybox.project.case_sets import file_sets
+from jurybox.project.deleting.erased_files import without_erased
 from jurybox.project.logs import previews
 from jurybox.project.project import open_project
 from jurybox.spec.paths import STORED_FOLDER
+from jurybox.store.deletion import erasure_key
 
 EMAIL, PHONE = "ana.tan@gmail.com", "9123 4567"
 SAYS = [{"name": "says", "contains": "call"}]
@@ -153,6 +157,14 @@ def test_folders_and_patterns_take_no_export_and_are_searched_after_an_erasure(p
     case = next(row["case"] for row in project.sheet("rows.csv") if "parking" in row["input"])
     assert "logs/a.jsonl.gz" in (files := project("delete", "--case", case, "--yes", "--json").json["files"])
     assert "logs/deep/b.jsonl" not in files and project.run()["answered"] == 1
+
+
+def test_a_case_that_only_a_later_variant_has_is_erased_from_a_stored_copy(project):
+    rows = [{"id": id, "input": f"Ask {id}", "output": "A", "recorded variant": of} for of, id in ("ax", "bx", "by")]
+    data = lines([{"jurybox_copy": "results"}, *rows])
+    (_, case) = read_cases(project.write("copy.jsonl", data), reading=Reading(variant="b"))
+    kept = without_erased(data, "copy.jsonl", [erasure_key(case.id, case.version)])
+    assert (kept.count(b"Ask x"), kept.count(b"Ask y")) == (2, 0)
 
 
 def test_a_confined_project_follows_no_link_out_of_its_folder(project):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,12 +14,12 @@ from jurybox.files.layouts.cells import check_text_length, parse_cell
 from jurybox.files.layouts.columns import case_columns, field_of, pair_columns
 from jurybox.files.layouts.conversations import read_messages
 from jurybox.files.layouts.recognise import NEEDS_INPUT, has_inputs, in_own_layout, may_have_inputs
-from jurybox.files.layouts.recorded import of_one_variant, recorded_columns, with_recorded
+from jurybox.files.layouts.recorded import SeveralVariants, of_one_variant, recorded_columns, with_recorded
 from jurybox.files.limits import resource_errors
 from jurybox.files.logs import copies
-from jurybox.files.logs.formats import format_of
-from jurybox.files.logs.results import SCORES, VARIANT
-from jurybox.files.logs.table import first_value, holds_traces, is_log, read_log
+from jurybox.files.logs.detection import detect, holds_results, holds_traces, is_log
+from jurybox.files.logs.results import VARIANT
+from jurybox.files.logs.table import read_log
 from jurybox.files.reading import PLAINLY, Reading
 from jurybox.files.spool import Spool
 from jurybox.files.tables import FileRow, NoHeader, Table, column_key, read_table
@@ -42,6 +42,10 @@ class TrafficSample(Spool[Case]):
     def __init__(self, cases: Iterable[Case], traffic: Traffic) -> None:
         super().__init__(cases)
         self.traffic = traffic
+
+
+def traffic_of(cases: Sequence[Case]) -> Traffic | None:
+    return cases.traffic if isinstance(cases, TrafficSample) else None
 
 
 def _silent(message: str) -> None:
@@ -76,11 +80,13 @@ def read_case_files(
     return cases
 
 
-def holds_results(path: Path) -> bool:
-    """Whether its answers come with scores, which its first row shows."""
-    if found := format_of(first := first_value(path)):
-        return found.is_results
-    return isinstance(first, dict) and SCORES in map(column_key, first)
+def read_each_variant(paths: Sequence[Path], set_name: str, reading: Reading) -> Iterator[tuple[str, Sequence[Case]]]:
+    """Each prompt's or model's name and cases, whichever `reading` chooses. One alone has no name."""
+    try:
+        yield "", read_case_files(paths, _silent, set_name, replace(reading, variant=None))
+    except SeveralVariants as several:
+        for name in several.names:
+            yield name, read_case_files(paths, _silent, set_name, replace(reading, variant=name))
 
 
 def _cases(table: Table, tell: Callable[[str], None], set_name: str, reading: Reading) -> Sequence[Case]:
@@ -134,15 +140,10 @@ def _check_inputs(table: Table, key: str, cases: Sequence[Case]) -> None:
             )
 
 
-def read_case_table(path: Path, tell: Callable[[str], None] = _silent, reading: Reading = PLAINLY) -> Table:
-    """Read a table of cases in any known layout, and return it in Jurybox's own."""
-    return _read([path], tell, reading)[0]
-
-
-def read_results_table(paths: Sequence[Path], tell: Callable[[str], None], reading: Reading) -> Table:
-    """The rows of all variants."""
+def read_case_table(*paths: Path, reading: Reading = PLAINLY) -> Table:
+    """Read a table of cases in any known layout, and return it in Jurybox's own. It has the rows of all variants."""
     with resource_errors(paths[0].name):
-        return _read(paths, tell, reading)[0]
+        return _read(paths, _silent, reading)[0]
 
 
 def _read(paths: Sequence[Path], tell: Callable[[str], None], reading: Reading) -> tuple[Table, Traffic | None]:
@@ -150,7 +151,7 @@ def _read(paths: Sequence[Path], tell: Callable[[str], None], reading: Reading) 
         _cases(_understood(row, _silent), _silent, "main", reading)
 
     if len(paths) > 1 or is_log(paths[0], reading):
-        headers = list(filter(copies.is_header, map(first_value, paths)))
+        headers = [header for path in paths if (header := detect(path).copy_header)]
         # A copy is in Jurybox's own columns already.
         table, traffic = read_log(paths, replace(reading, columns={}) if headers else reading, tell, check)
         traffic = copies.as_copied(traffic, headers, not reading.selects) if traffic and headers else traffic
@@ -261,7 +262,12 @@ def _seconds(text: str, in_milliseconds: bool, place: str) -> float:
     written, unit = _LATENCY.fullmatch(fold(text)).groups()  # type: ignore[union-attr]
     if (number := as_number(written)) is None or number < 0:
         raise JuryboxError(f"{place}: `latency` must be in seconds, such as 1.2, or have a unit, such as 120 ms.")
-    return number / 1_000 if unit == "ms" or (in_milliseconds and not unit) else number
+    if not (unit == "ms" or (in_milliseconds and not unit)):
+        return number
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", written):
+        readings = " or ".join(written.replace(",", mark) for mark in ("", "."))
+        raise JuryboxError(f"{place}: the `latency` {written} could be {readings} ms. Write it without a comma.")
+    return number / 1_000
 
 
 def _tags(row: FileRow, columns: dict[str, str]) -> dict[str, str]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jurybox.errors import JuryboxError
-from jurybox.files.cases import TrafficSample, read_case_files
+from jurybox.files.cases import TrafficSample, read_case_files, traffic_of
+from jurybox.files.logs.detection import holds_traces
 from jurybox.files.logs.sources import files_of
-from jurybox.files.logs.table import holds_traces
 from jurybox.files.spool import Spool
 from jurybox.files.tables import column_key
 from jurybox.knowledge.passages import Passage, passage_key
@@ -160,7 +160,7 @@ def case_sets(project: Project, progress: Progress) -> CaseSets:
     # A copy uses its original's current recorded answers. Otherwise a case that failed once would always fail.
     copied = {case.id for cases in stored.values() for case in cases}
     main = from_files.get(MAIN_SET, [])
-    traffic = main.traffic if isinstance(main, TrafficSample) else None
+    traffic = traffic_of(main)
     originals = {case.id: case for case in (main if copied and not traffic else []) if case.id in copied}
     for cases in stored.values():
         for at, case in enumerate(cases):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from jurybox.files.cases import TrafficSample
+from jurybox.files.cases import TrafficSample, traffic_of
 from jurybox.files.spool import Spool
 from jurybox.masking import Masker
 from jurybox.progress import Progress
@@ -30,7 +30,7 @@ def masker_of(project: Project) -> Masker:
 
 
 def masked(project: Project, cases: Sequence[Case]) -> Sequence[Case]:
-    traffic = cases.traffic if isinstance(cases, TrafficSample) else None
+    traffic = traffic_of(cases)
     if not is_masked(project.spec, traffic):
         return cases
     masker = masker_of(project)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from jurybox.errors import JuryboxError, NotFound
-from jurybox.files.cases import TrafficSample, read_case_files, read_case_table
+from jurybox.files.cases import read_case_files, read_case_table, read_each_variant, traffic_of
 from jurybox.files.documents import SUFFIXES, is_own_report, read_document
 from jurybox.files.layouts.columns import case_columns
 from jurybox.files.logs.sources import SUFFIXES as LOG_SUFFIXES
@@ -23,7 +23,6 @@ from jurybox.project.logs.uploads import (
     adopt_recorded_jury,
     are_logs,
     can_join,
-    read_first_variant,
     to_keep,
     whole_reading,
 )
@@ -119,8 +118,8 @@ def _add_files(project: Project, sent: Sequence[Path], is_log: bool) -> dict[str
         raise JuryboxError(f"Give {other.name} a name that ends in one of: {', '.join(LOG_SUFFIXES)}.")
     reading, files, before = whole_reading(project), to_keep(project, sent), project.spec.case_files
     names, named = [each.name for each in files], ", ".join(each.name for each in sent)
-    cases = read_first_variant(files, reading)
-    traffic = cases.traffic if isinstance(cases, TrafficSample) else None
+    _, cases = next(read_each_variant(files, MAIN_SET, reading))
+    traffic = traffic_of(cases)
     if project.spec.every_target and not traffic and _has_answers(cases):
         raise JuryboxError(
             f"{named} has answers, which runs would ignore, since they ask your application. If they are the right "

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -13,16 +12,16 @@ from typing import Any
 from jurybox.errors import JuryboxError
 from jurybox.files.layouts.cells import is_filled
 from jurybox.files.layouts.columns import field_of, plain_name
-from jurybox.files.layouts.recognise import NEEDS_INPUT, could_hold_inputs
-from jurybox.files.limits import MAX_CHARACTERS, resource_errors
+from jurybox.files.layouts.recognise import could_hold_inputs
+from jurybox.files.limits import MAX_CHARACTERS
+from jurybox.files.logs.detection import log_records
 from jurybox.files.logs.formats import LogFormat, format_of
 from jurybox.files.logs.paths import ColumnPaths
-from jurybox.files.logs.rotation import records_as_listed
 from jurybox.files.logs.sampling import SessionSample
-from jurybox.files.logs.sources import Record, container_of, files_of, records_of
+from jurybox.files.logs.sources import Record, files_of
 from jurybox.files.logs.times import TIME_COLUMNS, moment, time_of
 from jurybox.files.reading import Reading
-from jurybox.files.tables import SUFFIXES, Table, column_key, table_of
+from jurybox.files.tables import Table, column_key, table_of
 from jurybox.records import Traffic
 from jurybox.text import as_text, count, shorten
 
@@ -30,53 +29,24 @@ _SESSION_COLUMNS = ("group", "sessionid", "session", "conversationid", "threadid
 _NAMED = 10
 
 
-def is_log(path: Path, settings: Reading) -> bool:
-    """Whether it takes more than reading one plain table."""
-    if settings.columns or settings.selects or files_of(path) != [path]:
-        return True
-    container = container_of(path)
-    if container != "text":
-        return container != "zip"
-    first = _first_record(path)
-    return bool(first and (format_of(first.value) or path.suffix.lower() not in SUFFIXES))
-
-
-def first_value(path: Path) -> Any:
-    """That of the first file's first record, which shows the format."""
-    first = _first_record(files_of(path)[0])
-    return first and first.value
-
-
-def holds_traces(path: Path) -> bool:
-    found = format_of(first_value(path))
-    return bool(found and found.is_traces)
-
-
-def _first_record(file: Path) -> Record | None:
-    # The reader of plain tables knows more forms, and says what is wrong.
-    with suppress(JuryboxError), resource_errors(file.name):
-        return next(_records([file], ColumnPaths({})), None)
-    return None
-
-
 def read_log(
-    paths: Sequence[Path], settings: Reading, tell: Callable[[str], None], check: Callable[[Table], object]
+    paths: Sequence[Path], reading: Reading, tell: Callable[[str], None], check: Callable[[Table], object]
 ) -> tuple[Table, Traffic | None]:
     """`check` raises if a table of one row would not give a case. In traffic, such a row is left out and named."""
     has_several = len({file for path in paths for file in files_of(path)}) > 1
     source = ", ".join(_title(each) for each in paths)
-    columns = ColumnPaths(settings.columns)
+    columns = ColumnPaths(reading.columns)
     found, records = _recognised(paths, columns)
     if found:
         tell(f"{source} is read as {found.name}.")
-    if found and found.is_results and settings.selects:
+    if found and found.is_results and reading.selects:
         raise JuryboxError(
             f"{source} is a test set, and `sample`, `since` and `until` are for traffic. Leave them out."
         )
     records = map(columns.apply, map(_as_row, _with_notes_told(records, tell)))
     traffic = None
-    if settings.selects or (found and found.is_traces):
-        selection = _Selection(settings, source)
+    if reading.selects or (found and found.is_traces):
+        selection = _Selection(reading, source)
         records = selection.choose(records, lambda: columns.check(source), check)
         table = _table(source, records, has_several)
         traffic = selection.traffic(found, len(table.rows))
@@ -90,18 +60,8 @@ def _title(path: Path) -> str:
     return f"{path.parent.name}/{path.name}" if "*" in path.name else path.resolve().name
 
 
-def _records(paths: Sequence[Path], columns: ColumnPaths) -> Iterator[Record]:
-    def is_header(keys: set[str]) -> bool:
-        return could_hold_inputs(keys) or columns.is_header(keys) or bool(format_of(dict.fromkeys(keys)))
-
-    def read(file: Path) -> Iterator[Record]:
-        return records_of(file, is_header, NEEDS_INPUT, lambda value: bool(format_of(value)))
-
-    return records_as_listed(paths, read)
-
-
 def _recognised(paths: Sequence[Path], columns: ColumnPaths) -> tuple[LogFormat | None, Iterator[Record]]:
-    records, before = _records(paths, columns), list[Record]()
+    records, before = log_records(paths, columns), list[Record]()
     for record in records:
         before.append(record)
         if not record.problem or len(before) == _NAMED:
@@ -164,10 +124,10 @@ def _table(name: str, records: Iterable[Record], names_files: bool) -> Table:
 class _Selection:
     """Chooses the rows of a period, and a sample of those. It counts all that it leaves out."""
 
-    def __init__(self, settings: Reading, source: str) -> None:
-        self._settings, self._source = settings, source
-        self._since = moment(settings.since, "since") if settings.since else None
-        self._until = moment(settings.until, "until") if settings.until else None
+    def __init__(self, reading: Reading, source: str) -> None:
+        self._reading, self._source = reading, source
+        self._since = moment(reading.since, "since") if reading.since else None
+        self._until = moment(reading.until, "until") if reading.until else None
         if self._since and self._until and self._since >= self._until:
             raise JuryboxError("The period is empty. It starts at `since`, and ends just before `until`.")
         self._rows = self._outside = self._unusable = 0
@@ -178,8 +138,8 @@ class _Selection:
         self, records: Iterable[Record], at_end: Callable[[], None], check: Callable[[Table], object]
     ) -> Iterator[Record]:
         chosen: Iterable[Record] = filter(None, map(self._in_period, records))
-        if size := self._settings.sample:
-            sample = SessionSample[Record](size, self._settings.seed)
+        if size := self._reading.sample:
+            sample = SessionSample[Record](size, self._reading.seed)
             for record in chosen:
                 sample.add(_session_of(record), record)
             chosen = sample.rows()
@@ -241,7 +201,7 @@ class _Selection:
             is_traces=bool(found and found.is_traces),
             rows=self._rows,
             sampled=sampled,
-            seed=self._settings.seed,
+            seed=self._reading.seed,
             since=_written(self._since),
             until=_written(self._until),
             first=first,

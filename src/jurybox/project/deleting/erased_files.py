@@ -9,21 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jurybox.errors import JuryboxError
-from jurybox.files.cases import read_case_table
+from jurybox.files.cases import read_case_table, read_each_variant
 from jurybox.files.decoding import MAX_FILE_BYTES, MEGABYTE
 from jurybox.files.layouts.columns import case_columns
-from jurybox.files.logs import copies
-from jurybox.files.logs.formats import format_of
+from jurybox.files.logs.detection import detect
 from jurybox.files.logs.inspect_zip import DAMAGED_ZIP, ZipFile
 from jurybox.files.logs.sources import container_of, files_of, records_of
-from jurybox.files.logs.table import first_value
 from jurybox.files.reading import Reading
 from jurybox.files.writing import write_json_lines, write_table
 from jurybox.project.case_sets import input_files
 from jurybox.project.documents import walk
-from jurybox.project.logs.uploads import read_first_variant
 from jurybox.project.project import Project
 from jurybox.records import Case
+from jurybox.spec.project import MAIN_SET
 from jurybox.store.deletion import erasure_key
 from jurybox.text import as_text
 
@@ -92,8 +90,8 @@ def without_erased(data: bytes, name: str, erased: Collection[str]) -> bytes:
         return data
     with TemporaryDirectory() as folder:
         (path := Path(folder, Path(name).name)).write_bytes(data)
-        is_copy = copies.is_header(first := first_value(path))
-        if format_of(first) and not is_copy:  # Another tool's file cannot be rewritten, so it is named to the user.
+        is_copy = bool(detect(path).copy_header)
+        if detect(path).format and not is_copy:  # Another tool's file cannot be rewritten, so it is named to the user.
             return data
         for goals in (False, True):  # A case with a goal and an input has another version where users are simulated.
             cases = _cases_in(path, goals)
@@ -107,10 +105,12 @@ def without_erased(data: bytes, name: str, erased: Collection[str]) -> bytes:
 
 
 def _cases_in(path: Path, goals: bool) -> list[Case]:
+    """Those of every variant, since a log that was cut short lacks some of the others' cases."""
     try:
-        return list(read_first_variant([path], Reading(goals=goals)))
+        variants = dict(read_each_variant([path], MAIN_SET, Reading(goals=goals)))
     except JuryboxError:
         return []
+    return [case for name in sorted(variants) for case in variants[name]]
 
 
 def _remove_lines(path: Path, cases: list[Case]) -> None:

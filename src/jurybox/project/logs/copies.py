@@ -1,19 +1,15 @@
 """Write a set's cases as a run would take them: sampled, masked, and without those that were erased."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from jurybox.files.cases import TrafficSample, holds_results, read_case_files
-from jurybox.files.layouts.recorded import SeveralVariants
+from jurybox.files.cases import read_each_variant, traffic_of
 from jurybox.files.logs.copies import Kind, copy_lines
-from jurybox.files.logs.table import holds_traces
+from jurybox.files.logs.detection import holds_results, holds_traces
 from jurybox.files.reading import Reading
 from jurybox.files.writing import write_json_lines
-from jurybox.progress import Progress
 from jurybox.project.masking import masked
 from jurybox.project.project import Project
-from jurybox.records import Case
 from jurybox.store.deletion import erasure_key
 
 
@@ -25,14 +21,8 @@ def needs_copy(project: Project, paths: Sequence[Path], reading: Reading) -> boo
 
 
 def write_copy(project: Project, paths: Sequence[Path], set_name: str, reading: Reading, copy: Path) -> None:
-    def read(variant: str | None) -> Sequence[Case]:
-        return masked(project, read_case_files(paths, Progress().tell, set_name, replace(reading, variant=variant)))
-
-    try:
-        variants = {"": read(None)}
-    except SeveralVariants as several:
-        variants = {name: read(name) for name in several.names}
-    traffic = next((each.traffic for each in variants.values() if isinstance(each, TrafficSample)), None)
+    variants = {name: masked(project, cases) for name, cases in read_each_variant(paths, set_name, reading)}
+    traffic = next(filter(None, map(traffic_of, variants.values())), None)
     kind: Kind = "traffic" if traffic else "results" if any(map(holds_results, paths)) else "cases"
     erased = project.deletions.erased()
     kept = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jurybox.errors import JuryboxError
-from jurybox.files.cases import holds_results, read_results_table
+from jurybox.files.cases import read_case_table
 from jurybox.files.layouts.recorded import as_score, scores_in, variants_in
+from jurybox.files.logs.detection import holds_results
 from jurybox.files.logs.results import ERROR, PART
 from jurybox.files.tables import column_key
-from jurybox.progress import Progress
 from jurybox.project.case_sets import note_on, set_paths
 from jurybox.project.project import Project
 from jurybox.records import RecordedScore
@@ -42,7 +42,7 @@ def recorded_jury(project: Project) -> RecordedJury:
         return _jury_for((each.get("scores", {}) for each in answers), [])
     if not any(map(holds_results, paths := set_paths(project, MAIN_SET))):
         return RecordedJury()
-    table = read_results_table(paths, Progress().tell, project.spec.reading())
+    table = read_case_table(*paths, reading=project.spec.reading())
     variants = found if len(found := variants_in(table)) > 1 else []
     return _jury_for(
         (scores_in(row, f"{table.name}, {row.place}") for row in table.rows if ERROR not in row.cells), variants

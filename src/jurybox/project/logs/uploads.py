@@ -6,18 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from jurybox.errors import JuryboxError
-from jurybox.files.cases import holds_results, read_case_files, read_case_table
-from jurybox.files.layouts.recorded import SeveralVariants
+from jurybox.files.cases import read_case_table
 from jurybox.files.limits import MAX_ROWS
-from jurybox.files.logs.formats import format_of
-from jurybox.files.logs.table import first_value, holds_traces
+from jurybox.files.logs.detection import detect, holds_results, holds_traces
 from jurybox.files.reading import Reading
-from jurybox.progress import Progress
 from jurybox.project.logs.copies import write_copy
 from jurybox.project.logs.recorded_judges import recorded_jury
 from jurybox.project.project import Project
 from jurybox.project.spec_edits import revise
-from jurybox.records import Case
 from jurybox.spec.project import MAIN_SET
 
 
@@ -41,13 +37,6 @@ def whole_reading(project: Project) -> Reading:
     return replace(reading, sample=MAX_ROWS if reading.selects else None, since=None, until=None, variant=None)
 
 
-def read_first_variant(files: Sequence[Path], reading: Reading) -> Sequence[Case]:
-    try:
-        return read_case_files(files, Progress().tell, MAIN_SET, reading)
-    except SeveralVariants as several:
-        return read_case_files(files, Progress().tell, MAIN_SET, replace(reading, variant=several.names[0]))
-
-
 def to_keep(project: Project, files: Sequence[Path]) -> list[Path]:
     """The files themselves, or a masked copy that is written beside them."""
     redact = project.spec.redact
@@ -62,7 +51,7 @@ def to_keep(project: Project, files: Sequence[Path]) -> list[Path]:
 def can_join(earlier: Path, new: Path) -> bool:
     """Logs of one format add up. Results do not, since each file is a run by itself."""
     with suppress(JuryboxError):
-        is_alike = format_of(first_value(earlier)) == format_of(first_value(new))
+        is_alike = detect(earlier).format == detect(new).format
         return is_alike and earlier.exists() and not holds_results(new)
     return False
 

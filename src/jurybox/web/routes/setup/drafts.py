@@ -7,7 +7,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from jurybox.errors import JuryboxError
-from jurybox.files.cases import TrafficSample, holds_results, set_names
+from jurybox.files.cases import set_names, traffic_of
+from jurybox.files.logs.detection import holds_results
 from jurybox.project import uploads
 from jurybox.project.case_sets import set_paths
 from jurybox.project.drafts import edits
@@ -37,11 +38,11 @@ def cases(current: Current, status: str = "", words: str = "", page: int = 1) ->
     try:
         if not is_log:
             in_file = previewed_sets(project).get("main", [])
-            is_log = isinstance(in_file, TrafficSample) or any(map(holds_results, set_paths(project, "main")))
+            is_log = bool(traffic_of(in_file)) or any(map(holds_results, set_paths(project, "main")))
     except JuryboxError as error:
         problem = explained(error)
     about = {"unread": size if size > LARGE else 0, "is_log": is_log, "parts": LOG_SETTINGS, "problem": problem}
-    traffic = in_file.traffic if isinstance(in_file, TrafficSample) else None
+    traffic = traffic_of(in_file)
     return _listing(current, "case", status, words, page, in_file=Paged(in_file, page), traffic=traffic, **about)
 
 
