@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -58,6 +58,15 @@ def _as_json(value: Any) -> str:
     if isinstance(value, dict) and all(isinstance(name, str) for name in value):
         return "{" + ", ".join(f"{_encode(name)}: {_as_json(inner)}" for name, inner in value.items()) + "}"
     return _encode(value)
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value in which every text, keys too, has been changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {map_texts(name, change): map_texts(inner, change) for name, inner in value.items()}
+    return [map_texts(inner, change) for inner in value] if isinstance(value, list | tuple) else value
 
 
 def shorten(text: str, length: int) -> str:

@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
-from bs4 import UnicodeDammit
-
 from jurybox.errors import JuryboxError
+from jurybox.text import map_texts
 
 MEGABYTE = 1_000_000
 MAX_FILE_BYTES = 200 * MEGABYTE
@@ -42,30 +41,30 @@ def _open_bytes(path: Path, limit: int) -> io.BufferedReader:
 
 
 def decode(data: bytes, name: str) -> str:
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return ""  # UnicodeDammit takes an empty text for a failure.
-    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        _refuse_mixed_encodings(data, name)
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = found.unicode_markup or ""
-    # Any other encoding is the library's guess, and a wrong guess would change the text without a word.
-    is_known = str(found.original_encoding).startswith(("utf", "windows-1252"))
-    if "\x00" in text or found.contains_replacement_characters or not is_known:
-        raise JuryboxError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return text
+    with suppress(UnicodeDecodeError):
+        if "\x00" not in (text := data.decode(_encoding_of(data, name))):
+            return text
+    raise JuryboxError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
 
 
-def _refuse_mixed_encodings(data: bytes, name: str) -> None:
-    """Reading such a file as Windows-1252 would garble every accent in its other lines."""
+def _encoding_of(data: bytes, name: str) -> str:
+    """No other encoding is guessed, since a wrong guess would change the text without a word."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        if not data.decode(errors="ignore").isascii():
-            line = len((data[: error.start] + b".").splitlines())
-            raise JuryboxError(
-                f"{name} is not text in UTF-8 throughout: line {line} has a character in another encoding. "
-                "Retype that character, or save the whole file as UTF-8."
-            ) from None
+        if data.decode(errors="ignore").isascii():
+            return "windows-1252"
+        # Reading a mixed file as Windows-1252 would garble every accent in its other lines.
+        line = len((data[: error.start] + b".").splitlines())
+        raise JuryboxError(
+            f"{name} is not text in UTF-8 throughout: line {line} has a character in another encoding. "
+            "Retype that character, or save the whole file as UTF-8."
+        ) from None
+    return "utf-8-sig"
 
 
 def normalise_text(text: str) -> str:
@@ -75,11 +74,7 @@ def normalise_text(text: str) -> str:
 
 def normalise_value(value: Any) -> Any:
     """Normalise every text in a JSON value, so that it is the same whichever kind of file it came from."""
-    if isinstance(value, str):
-        return normalise_text(value)
-    if isinstance(value, dict):
-        return {normalise_value(key): normalise_value(inner) for key, inner in value.items()}
-    return list(map(normalise_value, value)) if isinstance(value, list | tuple) else value
+    return map_texts(value, normalise_text)
 
 
 def normalise_spaces(text: str) -> str:
