@@ -25,7 +25,7 @@ from sklearn.model_selection import GroupKFold
 import jurybox
 from jurybox.files.documents import read_document
 from jurybox.judges.base import Subject
-from jurybox.judges.builtin.accuracy import NO_EVIDENCE, PASS_MARK, by_authority, screen
+from jurybox.judges.builtin.accuracy import NO_EVIDENCE, PASS_MARK, by_authority, judge_claims
 from jurybox.judges.builtin.jury import signals
 from jurybox.judges.builtin.jury.calibration import Calibration, Logistic, Signals, answer_signals
 from jurybox.judges.claims import gather_evidence
@@ -79,7 +79,7 @@ def example(task: str, answer: dict, knowledge: Index) -> Example:
         return NO_EVIDENCE
 
     subject = Subject(question, answer["answer"], evidence=evidence)
-    screen(subject, lambda text, claim, sources: by_authority(partial(record, claim), text, claim, sources))
+    judge_claims(subject, lambda text, claim, sources: by_authority(partial(record, claim), text, claim, sources))
     wrong = answer.get("spans", [] if is_sound else [{"start": 0, "end": len(answer["answer"])}])
     claims = [
         (found, not any(span["start"] < end and start < span["end"] for span in wrong))

@@ -5,16 +5,17 @@ question, a tool's result and an answer that agreed before masking agree after i
 """
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import regex
 
 from jurybox.records import Case
-from jurybox.text import digest
+from jurybox.text import digest, map_texts
 
 T = TypeVar("T")
+MASKED_FIELDS = ("input", "history", "reference", "goal", "tags", "recorded")
 _DOMAIN = "masked.example"
 _DIGITS_COMPARED = 7
 """Two ways to write a phone number differ only before its last digits."""
@@ -90,17 +91,17 @@ class Masker:
 
     def case(self, case: Case) -> Case:
         """Tags are masked with the texts, since a check may look for one in the answer."""
-        parts = {name: getattr(case, name) for name in ("input", "history", "reference", "goal", "tags", "recorded")}
+        parts = {name: getattr(case, name) for name in MASKED_FIELDS}
         return replace(case, id=self.name(case.id), group=case.group and self.name(case.group), **self.value(parts))
 
     def value(self, value: T) -> T:
         """Mask the texts in a JSON value. A detail that is found in one of them is masked in all."""
         texts: list[str] = []
-        _each_text(value, lambda text: texts.append(text) or text)  # type: ignore[func-returns-value]
+        map_texts(value, lambda text: texts.append(text) or text)  # type: ignore[func-returns-value]
         found = {_key(each) for text in texts for each in _details(text) if not _is_mask(each)} - self._public
         if found:  # An answer may write as 67,000,000 what its source has as 67000000.
             found -= {_key(each) for text in texts for each in _AMOUNT.findall(text)}
-        masked: T = _each_text(value, lambda text: self._text(text, found)) if found else value
+        masked: T = map_texts(value, lambda text: self._text(text, found)) if found else value
         return masked
 
     def name(self, name: str) -> str:
@@ -138,14 +139,6 @@ class Masker:
     def _letters(self, key: str) -> str:
         """A digit here would be taken for a figure that needs a source."""
         return digest(self._seed, key)[:6].translate(str.maketrans("0123456789", "ghjkmnpqrs"))
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {_each_text(name, change): _each_text(inner, change) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_each_text(inner, change) for inner in value]
-    return change(value) if isinstance(value, str) else value
 
 
 def _details(text: str) -> Iterator[str]:

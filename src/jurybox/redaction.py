@@ -6,6 +6,8 @@ from functools import cache, cached_property
 from html.entities import html5
 from typing import Any, TypeVar
 
+from jurybox.text import map_texts
+
 T = TypeVar("T")
 # Local servers are given keys such as "ollama" and "anything", which an answer may well hold as ordinary words.
 _ORDINARY_WORD = re.compile(r".{,7}|[A-Z]?[a-z]{,15}|[A-Z]{,15}", re.DOTALL)
@@ -57,13 +59,12 @@ def redact(value: T) -> T:
 
 
 def _replaced(value: Any, patterns: list[tuple[re.Pattern[str], str]]) -> Any:
-    if isinstance(value, str):
+    def replace(text: str) -> str:
         for pattern, shown in patterns:
-            value = pattern.sub(shown, value)
-        return value
-    if isinstance(value, dict):
-        return {_replaced(name, patterns): _replaced(inner, patterns) for name, inner in value.items()}
-    return [_replaced(inner, patterns) for inner in value] if isinstance(value, list | tuple) else value
+            text = pattern.sub(shown, text)
+        return text
+
+    return map_texts(value, replace)
 
 
 def _however_escaped(key: str) -> str:

@@ -1,15 +1,19 @@
-"""Load the Python functions that a spec names."""
+"""Load the Python functions that a spec names, and call them."""
 
+import inspect
+import traceback
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+from jurybox.calls.concurrency import ThreadError, in_thread
 from jurybox.calls.fingerprint import fingerprint
 from jurybox.calls.user_modules import import_from_project
 from jurybox.calls.user_source import statements_behind
-from jurybox.errors import JuryboxError
+from jurybox.errors import CallError, Cause, JuryboxError
 
 IN_MEMORY = "(python):"
 RUNS_CODE = "would run code on the server, which only `jurybox run --queue` may do."
@@ -52,6 +56,19 @@ class UserCode:
             return [fingerprint(self.given[name])]
         module, attribute = _split(name)
         return statements_behind(module, attribute.partition(".")[0])
+
+
+async def result_of(call: partial[Any], lock: AbstractContextManager[Any]) -> Any:
+    """Call a user's function, sync or async. A sync one gets a thread, which holds the lock."""
+    result = call() if inspect.iscoroutinefunction(call.func) else await in_thread(call, lock)
+    return await result if inspect.isawaitable(result) else result
+
+
+def failure_of(error: BaseException) -> CallError:
+    """What a user's function raised, as an error to store with its traceback."""
+    cause = error.__cause__ if isinstance(error, ThreadError) else error
+    raw = "".join(traceback.format_exception(cause))
+    return CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}", raw=raw)
 
 
 def _split(name: str) -> tuple[str, str]:

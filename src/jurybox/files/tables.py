@@ -12,9 +12,9 @@ from typing import Any, TextIO
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MAX_FILE_BYTES, normalise_text, normalise_value, open_text
+from jurybox.files.json_records import read_records
 from jurybox.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, SizeCounter, check_limit, resource_errors
 from jurybox.files.office.long_cells import is_later_part, joined
-from jurybox.files.records import read_records
 from jurybox.files.spool import Spool
 from jurybox.files.writing import unescape_formula
 from jurybox.text import fold, shorten

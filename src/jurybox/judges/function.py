@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import math
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
@@ -14,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from jurybox.calls.caller import Caller
-from jurybox.calls.concurrency import ThreadError, in_thread
 from jurybox.calls.usage import Usage
+from jurybox.calls.user_code import failure_of, result_of
 from jurybox.errors import CallError, Cause
 from jurybox.judges.base import Subject
 from jurybox.judges.match import match_verdict
@@ -60,12 +59,9 @@ class UserFunction:
         known |= zip(PAIR_COLUMNS, (subject.output, subject.second), strict=True)
         call = partial(self._function, *positional, **{name: deepcopy(known[name]) for name in self.wanted})
         try:
-            said = call() if inspect.iscoroutinefunction(self._function) else await in_thread(call, nullcontext())
-            return await said if inspect.isawaitable(said) else said
+            return await result_of(call, nullcontext())
         except (Exception, SystemExit) as error:  # It runs the user's code.
-            cause = error.__cause__ if isinstance(error, ThreadError) else error
-            raw = "".join(traceback.format_exception(cause))
-            raise CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}", raw=raw) from None
+            raise failure_of(error) from None
 
 
 class FunctionJudge:

@@ -45,6 +45,7 @@ def _texts(paragraph: str) -> Iterator[str]:
 
 
 def _markdown_rows(lines: list[str]) -> list[list[str]]:
+    """markdown-it would cut or pad a ragged row to the header's width, and so lose or mislabel a cell."""
     if len(lines) < 3 or not _RULE.fullmatch(lines[1].strip()):
         return []
     bare = (line.strip().removeprefix("|").removesuffix("|") for line in [lines[0], *lines[2:]])

@@ -6,7 +6,7 @@ import re
 import warnings
 from typing import Any
 
-from jurybox.files.records import count_values
+from jurybox.files.json_records import count_values
 from jurybox.text import fold
 
 _OBJECT_OR_TAG = re.compile(

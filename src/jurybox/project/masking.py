@@ -5,15 +5,13 @@ from dataclasses import replace
 
 from jurybox.files.cases import TrafficSample, traffic_of
 from jurybox.files.spool import Spool
-from jurybox.masking import Masker
+from jurybox.masking import MASKED_FIELDS, Masker
 from jurybox.progress import Progress
 from jurybox.project.documents import pin_documents, stored_passages
 from jurybox.project.project import Project
 from jurybox.records import Case, Traffic
 from jurybox.spec.project import Spec
 from jurybox.store.drafts import Draft
-
-_CASE_TEXTS = ("input", "history", "reference", "goal", "tags", "recorded")
 
 
 def is_masked(spec: Spec, traffic: Traffic | None) -> bool:
@@ -48,7 +46,7 @@ def masked_drafts(project: Project, drafts: Sequence[Draft], stored: Collection[
 
     def mask(draft: Draft) -> Draft:
         content, group = draft.content, draft.content["group"]
-        texts = masker.value({name: content[name] for name in _CASE_TEXTS if name in content})
+        texts = masker.value({name: content[name] for name in MASKED_FIELDS if name in content})
         key = draft.key if draft.key in stored else masker.name(draft.key)
         return replace(draft, key=key, content=content | texts | {"group": group and masker.name(group)})
 

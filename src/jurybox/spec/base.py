@@ -1,5 +1,6 @@
 """What all parts of the spec share."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
@@ -8,6 +9,8 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from jurybox.errors import JuryboxError, suggestion
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+FUNCTION_NAME = re.compile(r".+:[^:/\s]+")
+"""A user's function, as `module:function`."""
 ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 SWITCH = BeforeValidator(
     lambda value: {"true": {}, "yes": {}, "false": None, "no": None}.get(str(value).lower(), value)

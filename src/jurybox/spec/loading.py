@@ -29,6 +29,8 @@ SPEC_FILE = "jurybox.yaml"
 GIVEN_SPEC = ".jurybox/spec.json"
 _JSON_LITERAL = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d{1,2})?|[Tt]rue|[Ff]alse|null")
 _JSON_SETTINGS = {"body", "params", "settings", "json_schema", "parameters", "input_schema"}
+_UNIONS = {"prompt", "examples", "cases", "max_words", "max_latency", "max_steps", "json_schema"}
+"""Settings of several types. In the path to an error, pydantic puts each type's name after them."""
 _FILE_NAME = re.compile(r"[\w./\\~-]{1,200}\.[a-z][a-z0-9]{0,9}", re.ASCII)
 _FIXES = {
     "missing": "This is needed. Add it.",
@@ -113,9 +115,7 @@ def read_yaml(text: str, name: str) -> Any:
 
 def _key_and_fix(error: ErrorDetails) -> tuple[Key, str]:
     key = error_key(error)
-    for union in {"prompt", "examples", "cases", "max_words", "max_latency", "json_schema"}.intersection(
-        key
-    ):  # After these, pydantic adds the union's types.
+    for union in _UNIONS.intersection(key):
         key = key[: key.index(union) + 1]
     if limit := _LIMITS.get(error["type"]):
         return key, limit.format(*error["ctx"].values())

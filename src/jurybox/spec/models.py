@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from jurybox.errors import suggestion
-from jurybox.spec.base import Limits, Names, Settings, setting_error
+from jurybox.spec.base import FUNCTION_NAME, Limits, Names, Settings, setting_error
 from jurybox.spec.checks import CHECKS, Checks
 from jurybox.spec.keys.places import HIDDEN, without_url_keys
 from jurybox.spec.templates import VARIABLE
@@ -76,7 +76,7 @@ class ModelSettings(Limits):
             if model not in BUILTIN_JUDGES:
                 raise setting_error(f"There is no such built-in judge. {suggestion(model, BUILTIN_JUDGES)}")
         elif provider == "function" and "function" in cls.model_fields:
-            if not re.fullmatch(r".+:[^:/\s]+", name):
+            if not FUNCTION_NAME.fullmatch(name):
                 raise setting_error("Write the judge's `function` as `module:name`.")
         elif provider in ("check", "recorded") and "column" in cls.model_fields:
             pass  # The judge's checks, or its column, say what it does.

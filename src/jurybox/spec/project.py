@@ -85,7 +85,7 @@ class Spec(Settings):
     sample: int | None = Field(None, ge=1, le=MAX_ROWS)
     since: str | None = None
     until: str | None = None
-    """These four choose what is read from the files of the main set."""
+    """`columns`, `sample`, `since` and `until` choose what is read from the files of the main set."""
     variant: str | None = None
     """Which prompt or model to take from results that have several. By default each gets a run."""
     redact: bool | None = None

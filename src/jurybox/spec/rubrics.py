@@ -1,6 +1,5 @@
 """A rubric: what "good" means, and how an outcome becomes a score."""
 
-import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
@@ -8,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.files.tables import column_key
 from jurybox.pairs import FIRST, SECOND, TIE, A, B
-from jurybox.spec.base import Name, Names, setting_error
+from jurybox.spec.base import FUNCTION_NAME, Name, Names, setting_error
 from jurybox.spec.checks import CHECKS, Checks, checks_in, criteria_of
 from jurybox.spec.components import Components, split_prompt
 from jurybox.spec.presets import PRESETS
@@ -140,7 +139,7 @@ class Rubric(Checks):
     def _check_match(self, match: str) -> None:
         if bool(self.checks) != (match == CHECKED):
             raise setting_error(f"Give either `match`, or one of {', '.join(CHECKS)}.", "match")
-        if match not in ("exact", "json", CHECKED) and not re.fullmatch(r".+:[^:/\s]+", match):
+        if match not in ("exact", "json", CHECKED) and not FUNCTION_NAME.fullmatch(match):
             raise setting_error("Write `exact`, `json` or `module:function`.", "match")
         if (
             self.preset

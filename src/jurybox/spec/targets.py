@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from jurybox.errors import suggestion
-from jurybox.spec.base import SWITCH, Limits, Names, Settings, setting_error
+from jurybox.spec.base import FUNCTION_NAME, SWITCH, Limits, Names, Settings, setting_error
 from jurybox.spec.keys.places import HIDDEN, SECRET_HEADER, without_url_keys
 from jurybox.spec.models import PROVIDERS, ModelSettings, check_url, hidden_key
 from jurybox.spec.templates import placeholders
@@ -111,18 +111,18 @@ class HttpTarget(HttpRequest, Limits):
     def _known_placeholders(self) -> Self:
         known = [*_CASE_FIELDS, *(["port"] if self.start else []), "prompt"]
         before = self.setup.fields if self.setup else set()
-        if self.prompt is None and "prompt" in self.fields | before:
+        if self.prompt is None and "prompt" in self.all_fields:
             raise setting_error("{{prompt}} stands for the target's `prompt`, and it has none. Give it one.")
-        if self.prompt is not None and "prompt" not in self.fields | before:
+        if self.prompt is not None and "prompt" not in self.all_fields:
             raise setting_error('The request never sends it. Put "{{prompt}}" in the body.', "prompt")
-        for name in sorted(self.fields | before):
+        for name in sorted(self.all_fields):
             from_setup = name.startswith("setup.") and self.setup and name not in before
             if from_setup:
                 _check_path(name)
             elif name not in known and not name.startswith("tags."):
                 choices = [*known, "tags.NAME", *(["setup.PATH"] if self.setup else [])]
                 raise setting_error(f"{{{{{name}}}}} is not a placeholder here. {suggestion(name, choices)}")
-        if (self.fields | before).isdisjoint({"input", "messages", "id"}):
+        if self.all_fields.isdisjoint({"input", "messages", "id"}):
             raise setting_error(
                 'The request never sends the input. Add it to the body, as in `{"message": "{{input}}"}`.'
             )
@@ -131,8 +131,13 @@ class HttpTarget(HttpRequest, Limits):
         return self
 
     @property
+    def all_fields(self) -> set[str]:
+        """With those of the set-up request."""
+        return self.fields | (self.setup.fields if self.setup else set())
+
+    @property
     def sends_history(self) -> bool:
-        return not (self.fields | (self.setup.fields if self.setup else set())).isdisjoint({"history", "messages"})
+        return not self.all_fields.isdisjoint({"history", "messages"})
 
     @property
     def has_sessions(self) -> bool:
@@ -189,7 +194,7 @@ class FunctionTarget(Limits):
     @field_validator("function")
     @classmethod
     def _named(cls, function: str) -> str:
-        if not re.fullmatch(r".+:[^:/\s]+", function):
+        if not FUNCTION_NAME.fullmatch(function):
             raise setting_error("Write `module:function`. For an HTTP endpoint, use `url` and `body`.")
         return function
 

@@ -5,7 +5,6 @@ import inspect
 import re
 import threading
 import time
-import traceback
 from collections.abc import AsyncIterator, Callable
 from contextlib import nullcontext
 from copy import deepcopy
@@ -15,11 +14,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from jurybox.calls.caller import Caller
-from jurybox.calls.concurrency import ThreadError, in_thread
 from jurybox.calls.session import CallSession
 from jurybox.calls.usage import Usage
+from jurybox.calls.user_code import failure_of, result_of
 from jurybox.conversations import Turn
-from jurybox.errors import CallError, Cause, JuryboxError
+from jurybox.errors import CallError, JuryboxError
 from jurybox.files.cases import context_texts
 from jurybox.files.layouts.messages import is_conversation
 from jurybox.files.python_values import json_value
@@ -84,18 +83,14 @@ class FunctionApplication:
         call = partial(self._function, case.input, **{name: extras[name] for name in self.extras})
         started = time.perf_counter()
         try:
-            result = call() if inspect.iscoroutinefunction(self._function) else await in_thread(call, self._lock)
-            if inspect.isawaitable(result):
-                result = await result
+            result = await result_of(call, self._lock)
             if isinstance(result, AsyncIterator):
                 result = "".join([piece async for piece in result])
             return _as_answer(result, case, time.perf_counter() - started, self._session.note)
         except CallError:
             raise
         except (Exception, SystemExit) as error:
-            cause = error.__cause__ if isinstance(error, ThreadError) else error
-            raw = "".join(traceback.format_exception(cause))
-            raise CallError(Cause.EXCEPTION, f"{type(cause).__name__}: {cause}", raw=raw) from None
+            raise failure_of(error) from None
 
 
 def _as_answer(result: Any, case: Case, latency: float, note: Callable[[str], None]) -> Answer:

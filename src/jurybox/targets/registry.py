@@ -199,7 +199,7 @@ async def _open_http(
     from jurybox.targets.http import HttpApplication
     from jurybox.targets.process import free_port, start_application
 
-    fields, tags = settings.fields | (settings.setup.fields if settings.setup else set()), set[str]()
+    fields, tags = settings.all_fields, set[str]()
     sends_history, checked = settings.sends_history, False
     for case in cases:
         tags, checked = tags.union(case.tags), True

@@ -7,8 +7,8 @@ from typing import Any
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import normalise_value
+from jurybox.files.json_records import DECODER, count_values
 from jurybox.files.limits import resource_errors
-from jurybox.files.records import DECODER, count_values
 from jurybox.records import MAX_TEXT
 from jurybox.text import as_text
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MAX_FILE_BYTES, MEGABYTE
-from jurybox.files.records import parse_json
+from jurybox.files.json_records import parse_json
 
 if sys.version_info >= (3, 14):  # Inspect packs with Zstandard.
     from zipfile import BadZipFile, ZipFile

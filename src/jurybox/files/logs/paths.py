@@ -10,10 +10,10 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from jurybox.errors import JuryboxError
+from jurybox.files.json_records import DECODER
 from jurybox.files.layouts.cells import is_filled
 from jurybox.files.layouts.columns import field_of, plain_name
 from jurybox.files.logs.sources import Record
-from jurybox.files.records import DECODER
 from jurybox.files.tables import column_key
 from jurybox.text import shorten
 

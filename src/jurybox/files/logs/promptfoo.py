@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from jurybox.conversations import Turn
+from jurybox.files.json_records import DECODER
 from jurybox.files.layouts.columns import field_of
 from jurybox.files.layouts.messages import Unclear, is_conversation, read_turns
 from jurybox.files.layouts.promptfoo import REFERENCES
 from jurybox.files.logs.results import ERROR, PART, SCORES, VARIANT, answer_cells, as_tags, variant_names, written_by
 from jurybox.files.logs.sources import Record
-from jurybox.files.records import DECODER
 from jurybox.text import as_text, digest
 
 _TOOL = "promptfoo"

@@ -16,10 +16,10 @@ from typing import IO, Any, Literal, TextIO, cast
 
 from jurybox.errors import JuryboxError
 from jurybox.files.decoding import MAX_FILE_BYTES, MEGABYTE, open_text
+from jurybox.files.json_records import parse_json, rows_in, starts_as_lines
 from jurybox.files.logs.inspect_zip import eval_parts, is_eval
 from jurybox.files.parquet import reading_parquet
 from jurybox.files.python_values import json_value
-from jurybox.files.records import parse_json, rows_in, starts_as_lines
 from jurybox.files.tables import IsHeader, delimited_records, read_table
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".log", ".eval")
@@ -78,9 +78,9 @@ def _search(path: Path) -> tuple[Path, str] | None:
         return None
     # The folders that exist are taken as they are, since a name such as `[2027] logs` is also a pattern.
     root = next(each for each in path.parents if each.is_dir())
-    return root, re.sub(r"(?<=[^/\\*])\*{2,}|\*{2,}(?=[^/\\])", "*", str(path.relative_to(root))) + "/*" * (
-        path.name == "**"
-    )
+    # pathlib takes `**` only as a whole name, and finds no files with one at the end.
+    pattern = re.sub(r"(?<=[^/\\*])\*{2,}|\*{2,}(?=[^/\\])", "*", str(path.relative_to(root)))
+    return root, f"{pattern}/*" if path.name == "**" else pattern
 
 
 def _matches(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:

@@ -48,7 +48,7 @@ def contradicted_by(clash: tuple[Figure, Figure], source: Source, sentence: Sent
     return SourceVerdict("contradicted", score, reason, sentence)
 
 
-def screen(subject: Subject, settle: Settle, by_tools: float = 0.75) -> Verdict:
+def judge_claims(subject: Subject, settle: Settle, by_tools: float = 0.75) -> Verdict:
     """An answer is as good as its worst claim. `by_tools` is the score of a claim that a conversation vouches for."""
     evidence = subject.evidence
     sources = [source for origin in _BY_AUTHORITY if (source := Source.of(evidence, origin)).sentences]

@@ -14,7 +14,7 @@ from jurybox.judges.builtin.accuracy import (
     SourceVerdict,
     by_authority,
     contradicted_by,
-    screen,
+    judge_claims,
 )
 from jurybox.judges.builtin.excerpts import Sentence, Source, coverage
 from jurybox.judges.builtin.figures import clash, closest, figures, negated, same_subject, wrong_quantity
@@ -38,7 +38,7 @@ class NliJudge:
 
     async def judge(self, subject: Subject, usage: Usage) -> Verdict:
         require_english(subject.output, "answer")
-        return await asyncio.to_thread(screen, subject, partial(by_authority, _check))
+        return await asyncio.to_thread(judge_claims, subject, partial(by_authority, _check))
 
 
 def require_english(text: str, what: str) -> None:

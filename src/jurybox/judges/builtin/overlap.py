@@ -5,7 +5,7 @@ from functools import partial
 
 from jurybox.calls.usage import Usage
 from jurybox.judges.base import Subject
-from jurybox.judges.builtin.accuracy import PASS_MARK, SourceVerdict, by_authority, contradicted_by, screen
+from jurybox.judges.builtin.accuracy import PASS_MARK, SourceVerdict, by_authority, contradicted_by, judge_claims
 from jurybox.judges.builtin.excerpts import Sentence, Source, coverage
 from jurybox.judges.builtin.figures import clash, closest, figures, opposite, same_subject, wrong_quantity
 from jurybox.records import Verdict
@@ -17,7 +17,7 @@ class OverlapJudge:
     VERSION = 2
 
     async def judge(self, subject: Subject, usage: Usage) -> Verdict:
-        return await asyncio.to_thread(screen, subject, partial(by_authority, _check))
+        return await asyncio.to_thread(judge_claims, subject, partial(by_authority, _check))
 
 
 def _check(claim: str, source: Source, excerpt: list[Sentence]) -> SourceVerdict:

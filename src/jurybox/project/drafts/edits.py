@@ -29,9 +29,8 @@ def filter_drafts(drafts: Sequence[Draft], status: str, words: str) -> list[Draf
     """Filter drafts by status and search words. With no status, only the rejected ones are left out."""
 
     def text(draft: Draft) -> str:
-        shown = [
-            draft.content.get(name) for name in ("input", "reference", *Persona.model_fields)
-        ]  # Both kinds have `goal`.
+        # A persona's fields include `goal`, which a case has too.
+        shown = [draft.content.get(name) for name in ("input", "reference", *Persona.model_fields)]
         return fold(" ".join(map(as_text, [draft.key, *shown, *draft.content.get("tags", {}).values()])))
 
     wanted = fold(words).split()

@@ -149,9 +149,8 @@ def _read(
             )
         version = as_number(as_text(row.cells.get("version")))
         if (fold(id), int(version or 0)) not in versions and _is_other_case(cells, latest.get(fold(id))):
-            renumbered.append(
-                id
-            )  # Teams number their rows from 1, so an id alone does not show that a case is the same.
+            # Teams number their rows from 1, so an id alone does not show that a case is the same.
+            renumbered.append(id)
             id = ""
         draft = latest.get(fold(id)) or _new(kind, id, cells, author, place)
         if current := latest.get(fold(draft.key)):

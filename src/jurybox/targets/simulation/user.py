@@ -92,7 +92,7 @@ def _described(persona: Persona) -> str:
 
 
 def _fields(reply: str, needed: str) -> dict[str, str]:
-    objects = ({fold(str(name)): value for name, value in each.items()} for each in find_objects(reply)[0])
+    objects, _ = find_objects(reply)
     if not (fitting := [each for each in objects if needed in each]):
         raise Unreadable(f'There is no JSON object with "{needed}".')
     return {name: as_text(value).strip() for name, value in fitting[-1].items()}

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from jurybox.conversations import Turn, last_reply
+from jurybox.files.json_records import DECODER
 from jurybox.files.layouts.columns import plain_name
 from jurybox.files.layouts.messages import Unclear, is_conversation, read_turns
-from jurybox.files.records import DECODER
 from jurybox.text import as_text
 
 Speaker = Literal["user", "assistant"]

@@ -6,7 +6,7 @@ from functools import partial
 
 from jurybox.calls.usage import Usage
 from jurybox.judges.base import Subject, accuracy_verdict
-from jurybox.judges.builtin.accuracy import PASS_MARK, SourceVerdict, by_authority, screen
+from jurybox.judges.builtin.accuracy import PASS_MARK, SourceVerdict, by_authority, judge_claims
 from jurybox.judges.builtin.excerpts import Sentence, Source
 from jurybox.judges.builtin.figures import same_subject
 from jurybox.judges.builtin.jury.calibration import calibration
@@ -34,9 +34,9 @@ class JuryJudge:
     async def judge(self, subject: Subject, usage: Usage) -> Verdict:
         if is_foreign_answer(subject) or are_foreign(subject.evidence.passages):
             require_searchable(subject)
-            return await asyncio.to_thread(screen, subject, settle_in_any_language)
+            return await asyncio.to_thread(judge_claims, subject, settle_in_any_language)
         settle = partial(by_authority, partial(_check, subject.input))
-        return _weighed((await asyncio.to_thread(screen, subject, settle, _BY_TOOLS)).claims)
+        return _weighed((await asyncio.to_thread(judge_claims, subject, settle, _BY_TOOLS)).claims)
 
 
 def _check(question: str, claim: str, source: Source, excerpt: list[Sentence]) -> SourceVerdict:
