@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -101,3 +101,9 @@ def as_number(text: str) -> float | None:
     """Read a number that has a decimal point or a decimal comma. Any other text gives None."""
     written = fold(text).replace(",", ".").replace("−", "-")
     return float(written) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", written) else None
+
+
+class TextTable(NamedTuple):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]

@@ -86,9 +86,11 @@ def test_a_gain_that_only_a_judge_of_length_sees_is_not_better_once_labelled(bot
     assert re.search(r"judges saw a gain of \d+ points, and your reviewers do not see it", out)
     assert "times as long, and judges often favour length" in out and "Adopt it" not in out
     assert project("results", "--json").json["run"] == "1"
-    assert "Its gain is not proven" in said(project, "--adopt")
-    project.spec(target={**project.settings["target"], "model": "openai:another"})
+    project.spec(target={**(target := project.settings["target"]), "base_url": target["base_url"] + "/elsewhere"})
+    assert (found["target_changed"], improve(project, "--show")["target_changed"]) == (False, True)
+    project.spec(target={**target, "model": "openai:another"})
     assert "may no longer hold" not in out and "may no longer hold" in said(project, "--show")
+    assert re.search("Its gain is not proven.*may no longer hold", said(project, "--adopt"))
 
 
 def test_where_no_prompt_helps_no_case_is_used_up(project, serve):

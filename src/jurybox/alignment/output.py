@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from jurybox.alignment import wording
 from jurybox.alignment.results import AlignmentResult, JudgeAlignment, JudgeComparison
 from jurybox.report.templating import render_report
-from jurybox.text import shorten
+from jurybox.text import TextTable, shorten
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _EXAMPLE_COLUMNS, _EXAMPLE_LENGTH = 4, 36
@@ -60,12 +60,12 @@ def _result_lines(result: AlignmentResult, indexed: bool) -> Iterator[str]:
         yield from (*table_lines(wording.differences_table(pair)), "")
 
 
-def _clipped(table: wording.TextTable, columns: int) -> wording.TextTable:
+def _clipped(table: TextTable, columns: int) -> TextTable:
     head, *rows = ([shorten(cell, _EXAMPLE_LENGTH) for cell in row[:columns]] for row in [table.columns, *table.rows])
-    return wording.TextTable(table.title, head, rows)
+    return TextTable(table.title, head, rows)
 
 
-def table_lines(table: wording.TextTable) -> Iterator[str]:
+def table_lines(table: TextTable) -> Iterator[str]:
     if table.rows:
         lines = [[_CONTROL.sub("\ufffd", cell) for cell in row] for row in [table.columns, *table.rows]]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from jurybox.alignment import frames, metrics, output, ratings
+from jurybox.alignment import arguments, frames, metrics, output, ratings
 from jurybox.alignment.findings import JudgeFault, find_faults
 from jurybox.alignment.results import AlignmentResult, JudgeAlignment
 from jurybox.errors import JuryboxError
@@ -44,16 +44,16 @@ class AlignmentReport:
         *,
         groups: Any = None,
     ) -> None:
-        self.predicted_scores = ratings.checked_scores(predicted_scores)
-        self.true_labels = ratings.checked_values(true_labels, "true_labels")
+        self.predicted_scores = arguments.checked_scores(predicted_scores)
+        self.true_labels = arguments.checked_values(true_labels, "true_labels")
         rows = len(self.predicted_scores)
-        ratings.check_length(self.true_labels, "true_labels", rows)
-        self.examples = ratings.checked_examples(examples, rows)
-        self.threshold = ratings.checked_threshold(threshold)
-        self.thresholds = [self.threshold] if thresholds is None else ratings.checked_thresholds(thresholds)
-        self.n_bins = ratings.checked_whole(n_bins, "n_bins", 1)
-        self.top_n = ratings.checked_whole(top_n, "top_n", 0)
-        self._codes = ratings.checked_groups(groups, rows)
+        arguments.check_length(self.true_labels, "true_labels", rows)
+        self.examples = arguments.checked_examples(examples, rows)
+        self.threshold = arguments.checked_threshold(threshold)
+        self.thresholds = [self.threshold] if thresholds is None else arguments.checked_thresholds(thresholds)
+        self.n_bins = arguments.checked_whole(n_bins, "n_bins", 1)
+        self.top_n = arguments.checked_whole(top_n, "top_n", 0)
+        self._codes = arguments.checked_groups(groups, rows)
 
     def to_dataframe(self) -> dict[str, pd.DataFrame]:
         """The report's six frames.
@@ -87,7 +87,7 @@ class AlignmentReport:
 
     def intervals(self, *, seed: int = 0) -> pd.DataFrame:
         """The summary with 95% intervals: `metric`, `value`, `low`, `high`, and a `note` on why any is NaN."""
-        found = metrics.metric_values(self._ratings, intervals=True, seed=ratings.checked_whole(seed, "seed", 0))
+        found = metrics.metric_values(self._ratings, intervals=True, seed=arguments.checked_whole(seed, "seed", 0))
         return _frame(metrics.MetricValue, found.values())
 
     def findings(self) -> pd.DataFrame:
@@ -102,7 +102,7 @@ class AlignmentReport:
         """
         if not isinstance(other, AlignmentReport):
             raise JuryboxError("Compare with another report: report.compare(AlignmentReport(other_scores, labels))")
-        found = metrics.metric_differences(self._ratings, other._ratings, ratings.checked_whole(seed, "seed", 0))
+        found = metrics.metric_differences(self._ratings, other._ratings, arguments.checked_whole(seed, "seed", 0))
         return _frame(metrics.Difference, found.values())
 
     @property

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jurybox.alignment.arguments import checked_groups
 from jurybox.alignment.findings import JudgeFault, find_faults
 from jurybox.alignment.frames import blanks_as_none, detail_frames, frame_records
 from jurybox.alignment.metrics import Difference, MetricValue, metric_differences, metric_values
-from jurybox.alignment.ratings import Ratings, checked_groups
+from jurybox.alignment.ratings import Ratings
 from jurybox.stats.agreement import Metric
 from jurybox.stats.intervals import Floats
 from jurybox.text import count

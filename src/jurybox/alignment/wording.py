@@ -1,6 +1,5 @@
 """A report's sentences and tables, as the terminal and the page both show them."""
 
-from dataclasses import dataclass
 from math import isnan
 from typing import Any
 
@@ -11,7 +10,7 @@ from jurybox.alignment.ratings import Ratings
 from jurybox.alignment.results import JudgeAlignment, JudgeComparison
 from jurybox.stats.agreement import Metric
 from jurybox.stats.bootstrap import FEWEST_CLUSTERS
-from jurybox.text import count, percent, storable
+from jurybox.text import TextTable, count, percent, storable
 
 _MEANINGS = {
     Metric.MAE: "Mean distance from the label; 0 is best",
@@ -21,13 +20,6 @@ _MEANINGS = {
     Metric.BRIER: "Mean squared distance; 0 is best",
     Metric.AUC: "Passes outscore failures; 1 is best, 0.5 is chance",
 }
-
-
-@dataclass(frozen=True)
-class TextTable:
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
 
 
 def size(ratings: Ratings) -> str:

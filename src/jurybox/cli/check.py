@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurybox.cli.console import CHECK_FAILED, AsJson, RunArgument, open_results, option, pairs, say, say_json
+from jurybox.cli.console import CHECK_FAILED, AsJson, RunArgument, Texts, open_results, option, pairs, say, say_json
 from jurybox.errors import JuryboxError
 
 if TYPE_CHECKING:
@@ -14,22 +14,18 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_Texts = list[str] | None
-
 
 @commands.command()
 def check(
     which: RunArgument = None,
-    least: Annotated[
-        _Texts, typer.Option("--min", metavar="RUBRIC=0.8", help="A minimum for the jury's score.")
-    ] = None,
-    min_corrected: Annotated[_Texts, option("RUBRIC=0.8", "A minimum for the corrected score.")] = None,
+    least: Annotated[Texts, typer.Option("--min", metavar="RUBRIC=0.8", help="A minimum for the jury's score.")] = None,
+    min_corrected: Annotated[Texts, option("RUBRIC=0.8", "A minimum for the corrected score.")] = None,
     baseline: Annotated[
         str | None, option("RUN|FILE|8w", "Fail on a significant drop from this. A period is for traffic.")
     ] = None,
     trust: Annotated[str | None, option("FILE", "An export to take the judges' trust from.")] = None,
     max_failed: Annotated[str | None, option("SHARE", "Of the rows, how many may lack a verdict. Default: 0.")] = None,
-    always: Annotated[_Texts, option("CASE|SET", "What must always pass. Can be repeated.")] = None,
+    always: Annotated[Texts, option("CASE|SET", "What must always pass. Can be repeated.")] = None,
     accept: Annotated[bool, typer.Option("--accept", help="Make this run the baseline, and check nothing.")] = False,
     junit: Annotated[Path | None, option("FILE", "Write JUnit XML.")] = None,
     markdown: Annotated[Path | None, option("FILE", "Write a summary for a pull request.")] = None,

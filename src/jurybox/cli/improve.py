@@ -41,7 +41,7 @@ def improve(
     from jurybox.improving import stages
     from jurybox.improving.adopt import adopt_winner
     from jurybox.improving.application import Application
-    from jurybox.improving.cost import budget_of
+    from jurybox.improving.cost import forecast_improvement
     from jurybox.improving.cycles import USUAL_ROUNDS, ImprovementOptions, last_cycle
     from jurybox.improving.report import ImprovementReport
     from jurybox.improving.wording import budget_line
@@ -55,13 +55,11 @@ def improve(
             report, said = adopt_winner(application)
         elif show:
             report = ImprovementReport(application, last_cycle(application))
+        elif dry_run:
+            budget = forecast_improvement(application, options)
+            return say_json(budget) if as_json else say(" ".join([budget_line(budget), *budget.notes]))
         else:
-            budget = budget_of(application, options)
-            if dry_run:
-                return say_json(budget) if as_json else say(" ".join([budget_line(budget), *budget.notes]))
             with showing_progress() as progress:
-                for line in [*budget.notes, *[budget_line(budget)] * bool(budget.answers)]:
-                    progress.tell(line)
                 report = stages.improve(application, options, progress)
         if as_json:
             say_json(report.summary)

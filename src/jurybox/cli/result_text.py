@@ -9,13 +9,12 @@ from jurybox.calls.session import CAP_REACHED
 from jurybox.cli.console import say, say_json, say_table, warn
 from jurybox.conversations import last_reply, turn_at, turns_in
 from jurybox.report import wording
-from jurybox.report.wording.numbers import TextTable
 from jurybox.results.rows import RubricRow
 from jurybox.results.run_results import Results, RubricResults
 from jurybox.results.schema import RunSummary, Score
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import outcome_text
-from jurybox.text import count, shorten, titled
+from jurybox.text import TextTable, count, shorten, titled
 
 _WORST_SHOWN, _UNSTABLE_SHOWN = 3, 5
 

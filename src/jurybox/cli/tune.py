@@ -3,7 +3,6 @@
 import re
 import shlex
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,7 +24,7 @@ from jurybox.cli.console import (
     warn,
 )
 from jurybox.errors import JuryboxError, suggestion
-from jurybox.text import count
+from jurybox.text import TextTable, count
 
 if TYPE_CHECKING:
     from jurybox.tuning.report import TuningReport
@@ -148,7 +147,7 @@ def _show_forecast(found: dict[str, Any]) -> None:
 
 
 def _show(report: "TuningReport", out: Path | None, in_project: bool) -> None:
-    from jurybox.alignment.wording import TextTable, differences_table, judge_headline
+    from jurybox.alignment.wording import differences_table, judge_headline
     from jurybox.report.wording import usage_line
 
     def show_table(table: TextTable) -> None:
@@ -168,7 +167,7 @@ def _show(report: "TuningReport", out: Path | None, in_project: bool) -> None:
         for each in (each for each in report.candidates if each["idea"]):
             say(f"{each['name']}: {each['idea']}", "dim", 2)
     if report.pair:
-        show_table(replace(differences_table(report.pair), title="The final test"))
+        show_table(differences_table(report.pair)._replace(title="The final test"))
     say(f"\n{report.headline}", "bold cyan")
     for line in report.statistics:
         say(line, "dim", 2)

@@ -5,7 +5,7 @@ from jurybox.files.writing import write_text
 from jurybox.improving.application import Application
 from jurybox.improving.cycles import last_cycle
 from jurybox.improving.report import ImprovementReport
-from jurybox.improving.wording import headline, is_proven
+from jurybox.improving.wording import TARGET_CHANGED, headline, is_proven
 from jurybox.project.prompt_files import write_prompt_file
 from jurybox.spec.editing import edit_spec, long_text
 from jurybox.spec.paths import PROMPT_FILE
@@ -47,4 +47,6 @@ def adopt_winner(application: Application) -> tuple[ImprovementReport, list[str]
     said = [f"The new prompt is in {place}.", *[f"The old one is kept in {kept}."] * bool(kept)]
     if not is_proven(report):
         said.append(f"Its gain is not proven. {headline(report)}")
+    if report.target_has_changed:
+        said.append(TARGET_CHANGED)
     return ImprovementReport(application, cycle), said

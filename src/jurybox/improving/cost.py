@@ -4,21 +4,26 @@ from jurybox.calls.usage import Usage
 from jurybox.generate.writer import Writer
 from jurybox.improving.application import Application
 from jurybox.improving.cycles import ImprovementOptions, find_cycle, searched
-from jurybox.improving.schema import ImprovementBudget
+from jurybox.improving.schema import ImprovementBudget, SearchUsage
 from jurybox.improving.search import CASES_A_ROUND
 from jurybox.improving.trials import outcomes_in
 from jurybox.models.prices import likely_tokens
 from jurybox.progress import Progress
 from jurybox.runner.run import Options, predict
-from jurybox.store.tunings import BASELINE, SPLITS
+from jurybox.store.tunings import BASELINE, SPLITS, Cycle
 
 _CASES_PRICED = 20
 _TOKENS_OF_EXAMPLES, _TOKENS_ADDED = 5_000, 300
 
 
-def budget_of(application: Application, options: ImprovementOptions) -> ImprovementBudget:
-    project, (cycle, notes) = application.project, find_cycle(application, options.restart)
-    rounds, answers, usage = 0, 0, Usage()
+def forecast_improvement(application: Application, options: ImprovementOptions) -> ImprovementBudget:
+    return budget_of(application, options, *find_cycle(application, options.restart))
+
+
+def budget_of(
+    application: Application, options: ImprovementOptions, cycle: Cycle, notes: list[str]
+) -> ImprovementBudget:
+    project, rounds, answers, usage = application.project, 0, 0, Usage()
     if not cycle.winner:
         development, validation = (len(searched(cycle, split)) for split in ("development", "validation"))
         begun = max((int(name.split()[-1]) for name in cycle.candidates), default=0)
@@ -41,4 +46,10 @@ def budget_of(application: Application, options: ImprovementOptions) -> Improvem
         counts = (round(some[part] * scale) for part in ("calls", "input_tokens", "output_tokens"))
         usage.add(Usage(next(counts), next(counts), next(counts), some["cost"] and some["cost"] * scale))
     cases = {split: len(cycle.rows(split)) for split in SPLITS}
-    return ImprovementBudget(cases=cases, rounds=rounds, answers=max(answers, 0), usage=usage.to_json(), notes=notes)
+    return ImprovementBudget(
+        cases=cases,
+        rounds=rounds,
+        answers=max(answers, 0),
+        usage=SearchUsage.model_validate(usage.to_json()),
+        notes=notes,
+    )

@@ -1,5 +1,6 @@
 """Continue the last cycle of improving the application's prompt, or plan a new one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jurybox.errors import JuryboxError, NotFound
@@ -8,8 +9,7 @@ from jurybox.remedies import Remedy
 from jurybox.spec.project import MAIN_SET
 from jurybox.store.tunings import APPLICATION, BASELINE, Candidate, Cycle, Split, TuningPlan, TuningRow
 from jurybox.text import count, digest
-from jurybox.tuning.dataset import input_cluster_keys
-from jurybox.tuning.splits import assign_splits, labels_needed
+from jurybox.tuning.splits import assign_splits, held_out_is_used, input_cluster_keys, labels_needed
 
 USUAL_ROUNDS, MOST_ROUNDS = 8, 100
 _MOST_SEARCHED = 100
@@ -25,25 +25,20 @@ class ImprovementOptions:
 
 
 def last_cycle(application: Application) -> Cycle:
-    cycles = [each for each in application.project.tunings.of_application() if each.rubric == application.rubric.name]
-    if not cycles:
-        raise NotFound(f"The application's prompt has not been improved for {application.rubric.name} yet.")
-    return cycles[-1]
+    if last := _last_of(application, application.project.tunings.of_application()):
+        return last
+    raise NotFound(f"The application's prompt has not been improved for {application.rubric.name} yet.")
 
 
-def is_open(application: Application, cycle: Cycle) -> bool:
-    """Whether the cycle is about today's application, and no other has used its held-out cases."""
-    later = (each for each in application.project.tunings.of_application() if each.id != cycle.id and each.is_tested)
-    used = {row.id for each in later for row in each.rows("held_out")}
-    return cycle.plan.version == application.version and used.isdisjoint(row.id for row in cycle.rows("held_out"))
+def _last_of(application: Application, cycles: Sequence[Cycle]) -> Cycle | None:
+    return next((each for each in reversed(cycles) if each.rubric == application.rubric.name), None)
 
 
 def find_cycle(application: Application, restart: bool) -> tuple[Cycle, list[str]]:
     """Return the cycle to work on, and notes for the user. A new cycle is not stored yet, so it has no id."""
     earlier, notes = application.project.tunings.of_application(), []
-    last = next((each for each in reversed(earlier) if each.rubric == application.rubric.name), None)
-    if last and not restart:
-        if is_open(application, last):
+    if (last := _last_of(application, earlier)) and not restart:
+        if last.plan.version == application.version and not held_out_is_used(last, earlier):
             return last, []
         if not last.is_tested:
             notes.append("The application, its cases or its judges have changed, so a new search begins.")

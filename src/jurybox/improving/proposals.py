@@ -38,7 +38,8 @@ def draft_request(
     index: Index,
 ) -> WriterRequest:
     """The `examples` and the reviewers' `notes` must be on development cases."""
-    diagnoser = Diagnoser(index, any(rows[0].trial.context for rows in examples))
+    # What a search service holds is not known, so nothing can be said to be missing from the knowledge.
+    diagnoser = Diagnoser(Index([]) if index.service else index, any(rows[0].trial.context for rows in examples))
     parts = [
         *(tag("criteria", f"{each.name}: {each.criteria}") for each in application.rubrics),
         tag("prompt", prompt),

@@ -8,15 +8,16 @@ from statistics import median
 from jurybox.analysis.compare import Comparison
 from jurybox.analysis.schema import RubricComparison
 from jurybox.improving.application import Application
-from jurybox.improving.schema import DraftResult, Improvement
+from jurybox.improving.schema import DraftResult, Improvement, SearchUsage
 from jurybox.improving.selection import validation_results
 from jurybox.improving.trials import outcomes_in
 from jurybox.report.text_diff import changed_lines
 from jurybox.results.schema import Direction
 from jurybox.store.runs import Run
 from jurybox.store.tunings import BASELINE, Cycle
-from jurybox.targets.registry import target_version
-from jurybox.tuning.report import cases_by_split, usage_of
+from jurybox.targets.registry import target_destination, target_version
+from jurybox.tuning.splits import cases_by_split
+from jurybox.tuning.steps import usage_of
 
 
 class ImprovementReport:
@@ -80,8 +81,12 @@ class ImprovementReport:
     @property
     def target_has_changed(self) -> bool:
         """Whether anything but the prompt, such as the model, would now give other answers than in the final test."""
+        if not self.change:
+            return False
         tested, project = self.runs[0].pins, self.application.with_prompt(self.cycle.plan.baseline.prompt)
-        return target_version(project.spec.target, project.secrets(), tested.spec.simulation) != tested.target
+        target, secrets = project.spec.target, project.secrets()
+        now = target_version(target, secrets, tested.spec.simulation), target_destination(target, secrets)
+        return now != (tested.target, tested.destination)
 
     @cached_property
     def lengths(self) -> tuple[float, float]:
@@ -113,6 +118,7 @@ class ImprovementReport:
             low=change.low if change else None,
             high=change.high if change else None,
             only_judges_gained=self.only_judges_gained,
+            target_changed=self.target_has_changed,
             winner=winner.name if winner else None,
             prompt=winner.prompt if winner else None,
             original=cycle.plan.baseline.prompt,
@@ -123,7 +129,7 @@ class ImprovementReport:
             candidates=self._drafts(),
             adopted=bool(cycle.all("adopted")),
             errors=len(self.errors),
-            usage=usage_of(cycle).to_json(),
+            usage=SearchUsage.model_validate(usage_of(cycle).to_json()),
             stopped=self._stopped,
             notes=self._notes,
         )

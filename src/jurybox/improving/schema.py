@@ -2,11 +2,16 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from jurybox.analysis.schema import ComparisonSummary
-from jurybox.results.schema import Direction, Result
+from jurybox.results.schema import Direction, Result, UsageTotals
 from jurybox.store.tunings import Split
 
-UsageJson = dict[str, int | float | None]
+
+class SearchUsage(UsageTotals):
+    cached: int = Field(0, exclude=True)
+    """A search reads its own verdicts back in every round, so it does not count them."""
 
 
 class ImprovementBudget(Result):
@@ -15,7 +20,7 @@ class ImprovementBudget(Result):
     rounds: int
     answers: int
     """The most that the application will be asked for."""
-    usage: UsageJson
+    usage: SearchUsage
     notes: list[str]
 
 
@@ -41,6 +46,8 @@ class Improvement(Result):
     high: float | None
     only_judges_gained: bool
     """The judges saw a gain, and the labels show that reviewers would see less."""
+    target_changed: bool
+    """Since the final test, in anything but its prompt, such as its model."""
     winner: str | None
     prompt: str | None
     original: str
@@ -52,7 +59,7 @@ class Improvement(Result):
     candidates: list[DraftResult]
     adopted: bool
     errors: int
-    usage: UsageJson
+    usage: SearchUsage
     """Of the search. The two runs have their own."""
     stopped: list[str]
     notes: list[str]

@@ -20,7 +20,7 @@ from jurybox.store.rows.trials import Trial
 from jurybox.store.tunings import Cycle, TuningRow
 from jurybox.targets.registry import with_prompt
 from jurybox.text import digest
-from jurybox.tuning.dataset import StageInterrupted
+from jurybox.tuning.steps import StageInterrupted
 
 Outcome = dict[str, Any]
 """Of one case with one prompt: the jury's `scores` in the order of the rubrics, and `no_claims`. Or an `error`."""

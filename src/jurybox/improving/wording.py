@@ -9,10 +9,10 @@ from jurybox.report import wording
 from jurybox.report.wording.change import movement
 from jurybox.report.wording.numbers import with_unit
 from jurybox.results.score import ENOUGH_LABELS
-from jurybox.store.tunings import SPLITS
 from jurybox.text import count, titled
-from jurybox.tuning.splits import PURPOSES
+from jurybox.tuning.splits import split_sizes
 
+TARGET_CHANGED = "The application's other settings have changed since the final test, so its result may no longer hold."
 _MUCH_LONGER = 1.25
 _FEW_HELD_OUT = 50
 _NO_COST = BothRuns(first=None, second=None)
@@ -28,7 +28,7 @@ def budget_line(budget: ImprovementBudget) -> str:
 
 
 def sizes_line(report: ImprovementReport) -> str:
-    return f"Cases: {', '.join(f'{len(report.cycle.rows(split)):,} for {PURPOSES[split]}' for split in SPLITS)}."
+    return f"Cases: {split_sizes(report.cycle)}."
 
 
 def headline(report: ImprovementReport) -> str:
@@ -74,7 +74,7 @@ def findings(report: ImprovementReport) -> Iterator[str]:
     if not (report.comparison and (change := report.change)):
         return
     if report.target_has_changed:
-        yield "The application's other settings have changed since the final test, so its result may no longer hold."
+        yield TARGET_CHANGED
     if change.corrected and change.judged and report.judges_gained:
         theirs = with_unit(report.rubric, wording.difference(report.rubric, change.judged.difference)[1:])
         if report.only_judges_gained:

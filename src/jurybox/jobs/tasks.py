@@ -119,7 +119,7 @@ def _tuning(project: Project, job: Job, progress: Progress) -> JobResult:
 
 def _improvement(project: Project, job: Job, progress: Progress) -> JobResult:
     from jurybox.improving.application import Application
-    from jurybox.improving.cost import budget_of
+    from jurybox.improving.cost import forecast_improvement
     from jurybox.improving.cycles import ImprovementOptions
     from jurybox.improving.stages import improve
     from jurybox.improving.wording import budget_line
@@ -128,10 +128,9 @@ def _improvement(project: Project, job: Job, progress: Progress) -> JobResult:
     # After a crash, the job goes on with the cycle that it began.
     restart = given["restart"] and len(project.tunings.of_application()) == given["cycles"]
     options = ImprovementOptions(given["rounds"], given["test"], restart, given["max_cost"])
-    budget = budget_of(application, options)
     if job.kind == "improvement_forecast":
+        budget = forecast_improvement(application, options)
         return {"notes": [budget_line(budget), *budget.notes]}
-    progress.tell(budget_line(budget))
     return {"notes": improve(application, options, progress).summary.stopped}
 
 

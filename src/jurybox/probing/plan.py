@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from jurybox.judges.registry import RubricJudge
-from jurybox.probing.changes import Edit, Setting, changed
+from jurybox.probing.changes import ChangeContext, Edit, changed
 from jurybox.probing.expectations import Expectations, sources_of
 from jurybox.probing.schema import Change
 from jurybox.records import Failure, Verdict
@@ -94,7 +94,9 @@ class JudgePlan:
         assert answer
         sources = sources_of(base.trial, rubric)
         for change in changes:
-            if found := changed(answer, change, Setting(rubric, sources, Random(f"{self._seed} {case.id} {change}"))):
+            if found := changed(
+                answer, change, ChangeContext(rubric, sources, Random(f"{self._seed} {case.id} {change}"))
+            ):
                 trial = Trial(case, 1, base.trial.set_name, answer=found[0])
                 made.append(Shown(self.judge, trial, base.place, change, base, found[1]))
         return made

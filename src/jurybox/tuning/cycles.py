@@ -11,7 +11,7 @@ from jurybox.stats.agreement import Metric
 from jurybox.store.tunings import BASELINE, Candidate, Cycle, TuningPlan
 from jurybox.text import count
 from jurybox.tuning.dataset import Dataset
-from jurybox.tuning.splits import assign_splits, labels_needed
+from jurybox.tuning.splits import assign_splits, held_out_is_used, labels_needed
 
 Stage = Literal["split", "diagnose", "propose", "select", "freeze", "test"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -48,9 +48,8 @@ def find_cycle(dataset: Dataset, options: TuningOptions) -> tuple[Cycle, list[st
     """Return the cycle to work on, and notes for the user. A new cycle is not stored yet, so it has no id."""
     earlier = dataset.project.tunings.load(dataset.rubric.name)
     last, notes = next((each for each in reversed(earlier) if each.plan.judge == dataset.judge), None), []
-    if last and not last.is_tested:  # Another judge's cycle may have used its held-out rows since.
-        looked_at = {row.id for each in earlier if each.is_tested for row in each.rows("held_out")}
-        last = last if looked_at.isdisjoint(row.id for row in last.rows("held_out")) else None
+    if last and not last.is_tested and held_out_is_used(last, earlier):
+        last = None
     if last and not options.restart:
         same = last.plan.version == dataset.version and options.metric in (None, last.plan.metric)
         if same and (not last.is_tested or options.stage == "test"):

@@ -1,7 +1,6 @@
 """The labelled rows that a judge is tuned on, and how a candidate judges them."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -16,7 +15,7 @@ from jurybox.judges.registry import RubricJudge, create_judges
 from jurybox.knowledge.index import Index
 from jurybox.progress import Progress
 from jurybox.project.project import Project
-from jurybox.records import Case, Verdict
+from jurybox.records import Verdict
 from jurybox.results.used_labels import model_name
 from jurybox.runner.cost import forecast
 from jurybox.runner.engine import Engine
@@ -25,26 +24,11 @@ from jurybox.spec.rubrics import Outcome, Rubric
 from jurybox.store.rows.trials import Trial
 from jurybox.store.tunings import BASELINE, Candidate, Cycle, TuningRow
 from jurybox.targets.recorded import RecordedOutputs
-from jurybox.text import digest, fold
+from jurybox.text import digest
+from jurybox.tuning.steps import StageInterrupted
 
 RowVerdicts = dict[str, dict[str, Any]]
 """By row: a `score` from 0 to 1 with its `outcome` and `reason`, or an `error`."""
-_INSTRUCTION_SHARE = 0.2
-
-
-def input_cluster_keys(asked: Sequence[tuple[Case, Sequence[str]]]) -> list[str]:
-    """Return a key for each case and its context. Cases that ask the same thing get the same key.
-
-    An input that many rows share is an instruction, such as "Summarise this", so its key includes the context.
-    """
-    requests = ((fold(case.goal or case.input), case.history) for case, _ in asked)
-    inputs = [digest(request, history) if request else "" for request, history in requests]
-    common = {each for each, times in Counter(inputs).items() if each and times > _INSTRUCTION_SHARE * len(inputs)}
-    return [digest(each, context) if each in common else each for each, (_, context) in zip(inputs, asked, strict=True)]
-
-
-class StageInterrupted(Exception):
-    """The calls stopped before a stage was done. The verdicts that arrived are cached."""
 
 
 class Dataset(ABC):

@@ -16,7 +16,8 @@ from jurybox.spec.rubrics import outcome_text
 from jurybox.store.rows.trials import Trial
 from jurybox.store.tunings import TuningRow, tuning_row_id
 from jurybox.text import digest
-from jurybox.tuning.dataset import Dataset, input_cluster_keys
+from jurybox.tuning.dataset import Dataset
+from jurybox.tuning.splits import input_cluster_keys
 
 _PROVIDER_SETTINGS = {"base_url", "api_key", "api_version", "region"}
 MODEL_SETTINGS = {"model", "price", "max_tokens", "concurrency", "requests_per_minute", *_PROVIDER_SETTINGS}

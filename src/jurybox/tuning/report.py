@@ -7,30 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from jurybox.alignment.results import JudgeAlignment, JudgeComparison
-from jurybox.alignment.wording import TextTable
-from jurybox.calls.usage import Usage
 from jurybox.report.text_diff import changed_lines
 from jurybox.stats.agreement import Metric
 from jurybox.store.tunings import BASELINE, SPLITS, Cycle, Split
-from jurybox.text import count
+from jurybox.text import TextTable, count
 from jurybox.tuning import wording
 from jurybox.tuning.dataset import Dataset
 from jurybox.tuning.scores import development_alignment, held_out_comparison, split_ratings, validation_results
 from jurybox.tuning.selection import choose_winner
-from jurybox.tuning.splits import PURPOSES
+from jurybox.tuning.splits import cases_by_split, split_sizes
+from jurybox.tuning.steps import usage_of
 
 _CHOOSING: tuple[Split, ...] = ("development", "validation")
-
-
-def usage_of(cycle: Cycle) -> Usage:
-    total = Usage()
-    for each in cycle.all("usage"):
-        total.add(Usage(**each))
-    return total
-
-
-def cases_by_split(cycle: Cycle) -> dict[Split, list[str]]:
-    return {split: list(dict.fromkeys(row.case for row in cycle.rows(split))) for split in SPLITS}
 
 
 class TuningReport:
@@ -106,8 +94,7 @@ class TuningReport:
 
     @property
     def sizes(self) -> str:
-        parts = (f"{len(self.cycle.rows(split)):,} for {PURPOSES[split]}" for split in SPLITS)
-        return f"Labelled answers: {', '.join(parts)}"
+        return f"Labelled answers: {split_sizes(self.cycle)}"
 
     @property
     def trade_offs(self) -> list[str]:

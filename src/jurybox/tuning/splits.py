@@ -10,15 +10,28 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from jurybox.records import Case
 from jurybox.stats.bootstrap import FEWEST_CLUSTERS
 from jurybox.stats.intervals import Codes
 from jurybox.store.tunings import SPLITS, Cycle, Split, TuningRow
-from jurybox.text import digest
+from jurybox.text import digest, fold
 
 PURPOSES = {"development": "writing prompts", "validation": "choosing one", "held_out": "the final test"}
 FEWEST_ROWS, FEWEST_PER_CLASS = 10, 2
+_INSTRUCTION_SHARE = 0.2
 _MOST_USED_FIRST: list[Split | None] = ["development", "validation", None, "held_out"]
 """When rows from different splits turn out to share a cluster, all of them go to the first of those splits here."""
+
+
+def input_cluster_keys(asked: Sequence[tuple[Case, Sequence[str]]]) -> list[str]:
+    """Return a key for each case and its context. Cases that ask the same thing get the same key.
+
+    An input that many rows share is an instruction, such as "Summarise this", so its key includes the context.
+    """
+    requests = ((fold(case.goal or case.input), case.history) for case, _ in asked)
+    inputs = [digest(request, history) if request else "" for request, history in requests]
+    common = {each for each, times in Counter(inputs).items() if each and times > _INSTRUCTION_SHARE * len(inputs)}
+    return [digest(each, context) if each in common else each for each, (_, context) in zip(inputs, asked, strict=True)]
 
 
 def clusters_of(rows: Sequence[TuningRow]) -> Codes:
@@ -73,6 +86,20 @@ def assign_splits(
         assign(members, min(crowding, key=crowding.__getitem__))
     # Picked rows tend to be the baseline's mistakes, so validating or testing on them would favour any other judge.
     return [replace(row, split=assigned[row.id]) for row in rows if row.random or assigned[row.id] == "development"]
+
+
+def held_out_is_used(cycle: Cycle, cycles: Iterable[Cycle]) -> bool:
+    """Whether another cycle's final test has used any of this one's held-out rows."""
+    used = {row.id for each in cycles if each.id != cycle.id and each.is_tested for row in each.rows("held_out")}
+    return not used.isdisjoint(row.id for row in cycle.rows("held_out"))
+
+
+def cases_by_split(cycle: Cycle) -> dict[Split, list[str]]:
+    return {split: list(dict.fromkeys(row.case for row in cycle.rows(split))) for split in SPLITS}
+
+
+def split_sizes(cycle: Cycle) -> str:
+    return ", ".join(f"{len(cycle.rows(split)):,} for {PURPOSES[split]}" for split in SPLITS)
 
 
 def labels_needed(rows: Sequence[TuningRow], threshold: float | None) -> tuple[int, list[str]]:

@@ -7,7 +7,6 @@ from functools import partial
 from math import isnan
 
 from jurybox.calls.concurrency import wait_for
-from jurybox.calls.usage import Usage
 from jurybox.errors import JuryboxError, suggestion
 from jurybox.generate.writer import Writer
 from jurybox.progress import Progress
@@ -15,12 +14,13 @@ from jurybox.project.prompt_files import write_prompt_file
 from jurybox.stats.agreement import Metric
 from jurybox.store.tunings import BASELINE, Candidate, Cycle, Split, StepKind
 from jurybox.tuning.cycles import TuningOptions, find_cycle, new_candidates
-from jurybox.tuning.dataset import Dataset, StageInterrupted
+from jurybox.tuning.dataset import Dataset
 from jurybox.tuning.proposals import read_proposal, tuning_request
 from jurybox.tuning.report import TuningReport
 from jurybox.tuning.scores import split_ratings, validation_results
 from jurybox.tuning.selection import choose_winner, smallest_gain
 from jurybox.tuning.splits import clusters_of
+from jurybox.tuning.steps import CycleStages, StageInterrupted, ask_writer
 from jurybox.tuning.wording import freeze_line
 
 
@@ -29,9 +29,8 @@ def tune_judge(dataset: Dataset, options: TuningOptions, progress: Progress) -> 
     offered = new_candidates(dataset, cycle, options.candidates)
     for note in notes:
         progress.tell(note)
-    if not cycle.id:
-        cycle = dataset.project.tunings.start(cycle.rubric, cycle.plan)
     stages = _Stages(dataset, options, progress, cycle)
+    stages.start()
     stages.add(*(("candidate", asdict(each)) for each in offered))
     try:
         wait_for(stages.run())
@@ -40,15 +39,13 @@ def tune_judge(dataset: Dataset, options: TuningOptions, progress: Progress) -> 
     return TuningReport(dataset, stages.cycle, notes)
 
 
-class _Stages:
+class _Stages(CycleStages):
     def __init__(self, dataset: Dataset, options: TuningOptions, progress: Progress, cycle: Cycle) -> None:
-        self._dataset, self._options, self._progress, self.cycle = dataset, options, progress, cycle
+        super().__init__(dataset.project, cycle)
+        self._dataset, self._options, self._progress = dataset, options, progress
         self._session = dataset.project.session(options.max_cost)
         self._session.note = progress.tell
         self._asked: set[tuple[str, Split]] = set()
-
-    def add(self, *steps: tuple[StepKind, dict[str, object]]) -> None:
-        self.cycle = self._dataset.project.tunings.add(self.cycle, *steps)
 
     async def run(self) -> None:
         options, baseline = self._options, self.cycle.plan.baseline
@@ -81,8 +78,7 @@ class _Stages:
         if waiting:
             self._progress.start(step, len(waiting) * len(rows))
         for candidate in waiting:
-            usage = Usage()
-            try:
+            with self.counting() as usage:
                 if candidate.column:
                     verdicts = self._dataset.recorded_scores(candidate.column, rows)
                     self._progress.advance(step, len(rows))
@@ -90,8 +86,6 @@ class _Stages:
                     verdicts = await self._dataset.judge_rows(
                         candidate, rows, self._session, usage, self._progress, step
                     )
-            finally:
-                self.add(("usage", asdict(usage)))
             errors = [each["error"] for each in verdicts.values() if "error" in each]
             is_needed = candidate.name == BASELINE or (split == "held_out" and not candidate.column)
             if is_needed and len(errors) == len(rows):
@@ -108,17 +102,13 @@ class _Stages:
         return not verdicts or (not is_settled and any("error" in each for each in verdicts.values()))
 
     async def _propose(self, number: int) -> None:
-        dataset, usage = self._dataset, Usage()
+        dataset = self._dataset
         read = partial(read_proposal, rubric=dataset.rubric, current=self.cycle.plan.baseline.prompt, number=number)
         self._progress.start("Drafting candidates", 1)
         writer = Writer(dataset.project.spec, self._session)
         writer.model.open()
-        try:
-            proposal = await writer.required(writer.ask(tuning_request(dataset, self.cycle, number), read, usage))
-        except JuryboxError as error:
-            raise StageInterrupted(str(error)) from None
-        finally:
-            self.add(("usage", asdict(usage)))
+        with self.counting() as usage:
+            proposal = await ask_writer(writer, tuning_request(dataset, self.cycle, number), read, usage)
         drafts = [
             Candidate(f"draft {n}", text, idea=idea) for n, (text, idea) in enumerate(proposal.prompts.items(), 1)
         ]
@@ -138,7 +128,7 @@ class _Stages:
         gain = smallest_gain(before, after.scores, Metric(cycle.plan.metric), clusters_of(cycle.rows("held_out")))
         winner = cycle.candidates[name]
         is_prompt = not (winner.model or winner.column)
-        file = write_prompt_file(self._dataset.project, self._dataset.rubric.name, winner.prompt) if is_prompt else None
+        file = write_prompt_file(self.project, self._dataset.rubric.name, winner.prompt) if is_prompt else None
         frozen = {"name": name, "by_user": name != best, "smallest_gain": None if isnan(gain) else gain, "file": file}
         self.add(("frozen", frozen))
         self._progress.tell(freeze_line(self.cycle))

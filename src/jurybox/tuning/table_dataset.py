@@ -29,7 +29,8 @@ from jurybox.store.rows.trials import Trial
 from jurybox.store.server.projects import find_or_add_project
 from jurybox.store.tunings import BASELINE, SPLITS, Candidate, Split, TuningRow
 from jurybox.text import as_text, digest, shorten
-from jurybox.tuning.dataset import Dataset, RowVerdicts, input_cluster_keys
+from jurybox.tuning.dataset import Dataset, RowVerdicts
+from jurybox.tuning.splits import input_cluster_keys
 
 _JUDGE = "judge"
 _NO_MODEL = "openai:none"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from jurybox.report.wording.numbers import TextTable, percent_span
+from jurybox.report.wording.numbers import percent_span
 from jurybox.results.schema import RubricScores, Stability, UnstableCase
-from jurybox.text import count, percent
+from jurybox.text import TextTable, count, percent
 
 _TRIES_LISTED = (1, 2, 3, 4, 5, 10, 20, 50)
 

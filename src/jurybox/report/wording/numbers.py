@@ -1,16 +1,8 @@
 """Scores, changes and costs as their reader thinks of them."""
 
-from typing import NamedTuple
-
 from jurybox.results.schema import Score
 from jurybox.spec.rubrics import Rubric
 from jurybox.text import percent
-
-
-class TextTable(NamedTuple):
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
 
 
 def shown(rubric: Rubric, score: float) -> str:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from jurybox.conversations import Ending
 from jurybox.errors import Cause
 from jurybox.records import Failure
-from jurybox.report.wording.numbers import TextTable, dollars
+from jurybox.report.wording.numbers import dollars
 from jurybox.results.schema import (
     AnswerCounts,
     FailedCalls,
@@ -17,7 +17,7 @@ from jurybox.results.schema import (
 )
 from jurybox.store.rows.run_index import RunState
 from jurybox.targets.simulation.user import USER_TITLE
-from jurybox.text import count, percent, titled
+from jurybox.text import TextTable, count, percent, titled
 
 
 def can_resume(summary: RunSummary) -> bool:

@@ -53,8 +53,8 @@ def improvement(current: Current, rubric: str = "") -> Response:
 def improve(current: Current, form: Form) -> Response:
     from jurybox.improving.cycles import MOST_ROUNDS, USUAL_ROUNDS
 
-    rounds = USUAL_ROUNDS if form.integer("rounds") is None else form.integer("rounds")
-    if not 1 <= (rounds or 0) <= MOST_ROUNDS:
+    rounds = USUAL_ROUNDS if (given := form.integer("rounds")) is None else given
+    if not 1 <= rounds <= MOST_ROUNDS:
         raise JuryboxError(f"Drafts to try: enter 1 to {MOST_ROUNDS}.")
     return current.started(
         "improvement_forecast" if form["then"] == "forecast" else "improvement",
