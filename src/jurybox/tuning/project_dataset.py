@@ -75,12 +75,10 @@ class ProjectDataset(Dataset):
         """An answer that several runs share is one row. A random label on it is preferred to a picked one."""
         found: dict[object, tuple[TuningRow, Review]] = {}
         labels = self._labelled_runs.record.labels
-        given_in, numbers = (
-            {each.run for each in labels if each.rubric == self.rubric.name},
-            self.project.runs.numbers(),
-        )
+        given_in = {each.run for each in labels if each.rubric == self.rubric.name}
+        numbers, ordinary = self.project.runs.numbers(), self.project.runs.ordinary_numbers()
         # Labels that were given in a deleted run still hold for the latest run's unchanged answers.
-        labelled = sorted({each if each in numbers else numbers[-1] for each in given_in if numbers})
+        labelled = sorted({each if each in numbers else ordinary[-1] for each in given_in if numbers})
         runs = {number: self._labelled_runs.labelled(number, self.rubric) for number in labelled}
         weights = pooled_weights(runs.values())
         for number, run in runs.items():
