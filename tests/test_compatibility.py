@@ -52,6 +52,10 @@ def differences(then, now, place=""):
     return [] if now == (pytest.approx(then, abs=1e-6) if isinstance(then, float) else then) else [(place, then, now)]
 
 
+def changed_readings(project, then):
+    return differences(then["readings"], readings(project, then["readings"]))
+
+
 def recorded(version, kind):
     text = gzip.decompress((RELEASES / version / f"{kind}.json.gz").read_bytes()).decode()
     for old, new in REWORDED.items():
@@ -96,13 +100,15 @@ def open_released(project, request, monkeypatch, version, kind):
 @pytest.mark.slow
 def test_a_released_store_opens_whole(project, team, request, monkeypatch, version, kind):
     then = open_released(project, request, monkeypatch, version, kind)
-    assert differences(then["readings"], readings(project)) == []
+    assert changed_readings(project, then) == []
 
     monkeypatch.setenv("JURYBOX_SECRET_KEY", SECRET)
     started = team(first=False)
-    assert Person(started.port, token=then["token"]).call("GET", "")["runs"] == ["1", "2"]
+    assert Person(started.port, token=then["token"]).call("GET", "")["runs"] == then.get("runs", ["1", "2"])
     assert "/review" in started.signed_in("rule-2").get(status=303).headers["Location"]
     assert "Entered the key" in started.admin.get("/record").text
+    if "sso_address" in then:
+        assert then["sso_address"] in started.admin.request("GET", "/people").text
     assert started.admin.call("GET", "/jobs/1")["state"]
     with closing(StoredWorkspace(project.folder, Database(project.folder))) as workspace:
         assert workspace.open("test").secrets().get("OPENAI_API_KEY") == KEY
@@ -112,7 +118,7 @@ def test_a_released_store_opens_whole(project, team, request, monkeypatch, versi
 @pytest.mark.slow
 def test_a_released_archive_opens_whole(project, version):
     project("restore", RELEASES / version / "archive.zip")
-    assert differences(recorded(version, "sqlite")["readings"], readings(project)) == []
+    assert changed_readings(project, recorded(version, "sqlite")) == []
 
 
 def die_in_the_migration(folder, environment):
@@ -130,4 +136,4 @@ def test_a_migration_that_is_killed_halfway_loses_nothing(project, request, monk
     child.start()
     child.join()
     assert child.exitcode == -signal.SIGKILL
-    assert differences(then["readings"], readings(project)) == []
+    assert changed_readings(project, then) == []

@@ -4,7 +4,6 @@ import json
 import re
 import signal
 import threading
-import time
 
 import pytest
 from support.improving import ORIGINAL, case, improvable, models, reply_to
@@ -146,7 +145,6 @@ def test_a_killed_search_repeats_only_the_calls_in_flight(project, serve):
         free.clear()
         process = project.start("improve", "tone")
         assert reached.acquire(timeout=60)
-        time.sleep(0.2)  # The store gathers rows for a moment, in which a stand-in can answer several calls.
         process.send_signal(signal.SIGKILL)
         process.wait()
         free.set()

@@ -25,11 +25,11 @@ def night(project, day, flagged, size=100, missed=0, sample=100, **tags):
     return project.run("--sample", sample)
 
 
-def label(project, size):
+def label(project, size, *arguments):
     project("sample", "s.csv", "--size", size)
     rows = project.sheet("s.csv")[:size]
     write_sheet(project, [row | {"tone": "rude" if "rude" in row["output"] else "polite"} for row in rows])
-    return project("label", "filled.csv").out
+    return project("label", "filled.csv", *arguments)
 
 
 def test_runs_with_different_cases_are_compared_by_their_own_scores(traffic, site):
@@ -50,10 +50,10 @@ def test_runs_with_different_cases_are_compared_by_their_own_scores(traffic, sit
 @pytest.mark.slow
 def test_each_period_is_corrected_by_its_own_labels(traffic):
     night(traffic, 0, 10)
-    label(traffic, 60)
+    assert label(traffic, 60, "--json").json["traffic"]["sampled"] == 100
     night(traffic, 1, 10, missed=50)
     assert traffic("compare", "--json").json["rubrics"]["tone"]["difference"] == 0
-    assert "The judge j has drifted. It caught" in " ".join(label(traffic, 60).split())
+    assert "The judge j has drifted. It caught" in " ".join(label(traffic, 60).out.split())
     first, second = (traffic.results(run)["rubrics"]["tone"] for run in (1, 2))
     traffic("export", "first.jsonl", "--run", 1)
     for baseline in (1, "first.jsonl"):
@@ -68,7 +68,7 @@ def test_each_period_is_corrected_by_its_own_labels(traffic):
 def test_an_application_that_fails_more_is_no_drift(traffic):
     for day, flagged in enumerate((10, 60)):
         night(traffic, day, flagged)
-        assert "drifted" not in label(traffic, 60)
+        assert "drifted" not in label(traffic, 60).out
 
 
 def test_the_average_weighs_each_week_by_its_traffic_and_starts_again_with_the_rubric(traffic, site):

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings(
 def provider(monkeypatch):
     started = Provider(monkeypatch)
     yield started
-    started.stop()
+    started.close()
 
 
 def start(person, path="/sso/start", **fields):
@@ -111,7 +111,7 @@ def test_signing_in_with_a_browser(project, provider, team, page, monkeypatch):
         expect(alert).to_contain_text(why)
 
     back = approved("ada")
-    provider.stop()
+    provider.close()
     page.goto(back)
     expect(alert).to_contain_text("The sign-in provider cannot be reached")
     server.signed_in("Ada")

@@ -30,7 +30,7 @@ class Provider:
         for name, value in {"ISSUER": self.url, "CLIENT_ID": client["client_id"], "CLIENT_SECRET": self.secret}.items():
             monkeypatch.setenv(f"JURYBOX_SSO_{name}", value)
 
-    def stop(self):
+    def close(self):
         self._running.close()
 
     def add(self, subject, email, **claims):

@@ -111,7 +111,9 @@ def say_table(columns: Sequence[str], rows: Sequence[Sequence[str]], indent: int
 
 def say_json(value: Any) -> None:
     """The value may be, or hold, typed results."""
-    print(json.dumps(value, indent=2, allow_nan=False, default=lambda result: result.model_dump(mode="json")))
+    from pydantic_core import to_jsonable_python
+
+    print(json.dumps(value, indent=2, allow_nan=False, default=to_jsonable_python))
 
 
 def complain(text: str) -> None:

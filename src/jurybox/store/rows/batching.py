@@ -12,7 +12,6 @@ T = TypeVar("T")
 _RETRY_SECONDS = 120
 _SECONDS_BETWEEN_TRIES = 0.5
 _BATCH_SIZE = 500
-_SECONDS_TO_GATHER = 0.02
 
 
 async def with_retries(work: Callable[..., T], *arguments: Any, **named: Any) -> T:
@@ -69,5 +68,3 @@ class Batcher(Generic[T]):
                 for (_, done), result in zip(batch, results, strict=True):
                     if not done.done():
                         done.set_result(result)
-            if 0 < len(self._waiting) < _BATCH_SIZE:  # More are arriving, and a transaction costs far more than a row.
-                await asyncio.sleep(_SECONDS_TO_GATHER)
