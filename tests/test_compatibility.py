@@ -19,6 +19,7 @@ from support.team import Person
 from jurybox.server.workspace import StoredWorkspace
 from jurybox.store.content import texts
 from jurybox.store.database import Database
+from jurybox.store.server.identities import Identities
 
 RELEASED = sorted(each.name for each in RELEASES.iterdir() if each.is_dir())
 # Notes that are written afresh for each reading, and now say the same in other words.
@@ -107,11 +108,10 @@ def test_a_released_store_opens_whole(project, team, request, monkeypatch, versi
     assert Person(started.port, token=then["token"]).call("GET", "")["runs"] == then.get("runs", ["1", "2"])
     assert "/review" in started.signed_in("rule-2").get(status=303).headers["Location"]
     assert "Entered the key" in started.admin.get("/record").text
-    if "sso_address" in then:
-        assert then["sso_address"] in started.admin.request("GET", "/people").text
     assert started.admin.call("GET", "/jobs/1")["state"]
-    with closing(StoredWorkspace(project.folder, Database(project.folder))) as workspace:
+    with closing(StoredWorkspace(project.folder, database := Database(project.folder))) as workspace:
         assert workspace.open("test").secrets().get("OPENAI_API_KEY") == KEY
+        assert [each.address for each in Identities(database).linked().values()] == then.get("signed_on", [])
 
 
 @pytest.mark.parametrize("version", RELEASED)

@@ -123,7 +123,7 @@ def _fill(project, server, provider):
     team.admin.post("/runs/forecast")
     runs = team.admin.call("GET", "")["runs"]
     team.stop()
-    return {"token": token, "runs": runs, "sso_address": SSO_ADDRESS, "readings": readings(project)}
+    return {"token": token, "runs": runs, "signed_on": [SSO_ADDRESS], "readings": readings(project)}
 
 
 def record(home):
