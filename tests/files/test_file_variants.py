@@ -34,6 +34,7 @@ def test_the_same_cases_are_read(project, name, content):
     ("name", "content", "cause"),
     [
         ("a.csv", ("input\n" + "料金は、いくらですか。\n" * 9).encode("shift-jis"), "not text in UTF-8"),
+        ("a.csv", "かinput,output、は\nいくら\n".encode("shift-jis"), "not text in UTF-8"),  # It also reads as UTF-16.
         ("a.csv", "input\ncafé\n".encode() + "It’s\n".encode("cp1252"), "line 3 has a character in another encoding"),
         ("a.jsonl", b'\xef\xbb\xbf{"input": "a"}\r\n{"input": "caf\xe9"}', "line 2 has a character"),
         ("a.csv", b"input\na\nb\x00", "is not text in UTF-8"),

@@ -8,11 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
+from bs4 import UnicodeDammit
+
 from jurybox.errors import JuryboxError
 from jurybox.text import map_texts
 
 MEGABYTE = 1_000_000
 MAX_FILE_BYTES = 200 * MEGABYTE
+_ENCODINGS = ["utf-8", "windows-1252"]
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -41,30 +44,30 @@ def _open_bytes(path: Path, limit: int) -> io.BufferedReader:
 
 
 def decode(data: bytes, name: str) -> str:
-    with suppress(UnicodeDecodeError):
-        if "\x00" not in (text := data.decode(_encoding_of(data, name))):
-            return text
-    raise JuryboxError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""  # UnicodeDammit takes an empty text for a failure.
+    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        _refuse_mixed_encodings(data, name)
+    found = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text = found.unicode_markup or ""
+    # Any other encoding is the library's guess, and a wrong guess would change the text without a word.
+    is_known = found.original_encoding in (*_ENCODINGS, found.detector.sniffed_encoding)
+    if "\x00" in text or found.contains_replacement_characters or not is_known:
+        raise JuryboxError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text
 
 
-def _encoding_of(data: bytes, name: str) -> str:
-    """No other encoding is guessed, since a wrong guess would change the text without a word."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
+def _refuse_mixed_encodings(data: bytes, name: str) -> None:
+    """Reading such a file as Windows-1252 would garble every accent in its other lines."""
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        if data.decode(errors="ignore").isascii():
-            return "windows-1252"
-        # Reading a mixed file as Windows-1252 would garble every accent in its other lines.
-        line = len((data[: error.start] + b".").splitlines())
-        raise JuryboxError(
-            f"{name} is not text in UTF-8 throughout: line {line} has a character in another encoding. "
-            "Retype that character, or save the whole file as UTF-8."
-        ) from None
-    return "utf-8-sig"
+        if not data.decode(errors="ignore").isascii():
+            line = len((data[: error.start] + b".").splitlines())
+            raise JuryboxError(
+                f"{name} is not text in UTF-8 throughout: line {line} has a character in another encoding. "
+                "Retype that character, or save the whole file as UTF-8."
+            ) from None
 
 
 def normalise_text(text: str) -> str:
