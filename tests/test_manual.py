@@ -7,7 +7,7 @@ from support.interface import COMMANDS, ROOT, commands, manual
 from support.manual import DOCS, anchor, examples
 
 MANUAL = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
-PAGES = [*MANUAL, ROOT / "CHANGELOG.md"]
+PAGES = [*MANUAL, ROOT / "CHANGELOG.md", *ROOT.glob("examples/*/README.md")]
 
 
 def test_the_page_of_commands_is_current():
@@ -42,7 +42,7 @@ def anchors(page):
 
 
 def test_every_relative_link_and_anchor_resolves():
-    found = [(page, *link) for page in [*PAGES, *ROOT.glob("examples/*/README.md")] for link in links(page)]
+    found = [(page, *link) for page in PAGES for link in links(page)]
     assert len(found) > 100
     assert [(page, file) for page, file, _ in found if not file.exists()] == []
     assert [(page, file, place) for page, file, place in found if place and place not in anchors(file)] == []
