@@ -40,6 +40,8 @@ DOCS = ROOT / "docs"
         ("target: {url: 'http://127.0.0.1', body: {q: hello}}", "never sends the input"),
         ("target: {url: 'http://127.0.0.1/{{input}}', output: 'a..b'}", "`target.output`: `a..b` is not a JMESPath"),
         ("target: {uri: x}", "Give `url` for an HTTP endpoint"),
+        ("rubrics: [{name: a, max_steps: -1}]", "`rubrics[0].max_steps`: Enter 0 or more."),
+        ("rubrics: [{name: a, contains: ' '}]", "`rubrics[0].contains[0]`: This cannot be blank."),
         ("repeats: many", "`repeats`: Write a whole number."),
         ("name: again", "This is given twice"),
         ("about: a: b", "line 2 is not valid YAML"),
@@ -52,7 +54,7 @@ DOCS = ROOT / "docs"
 )
 def test_a_mistake_names_the_key_and_the_fix(project, text, message):
     project.write("jurybox.yaml", f"name: test\n{text}\n")
-    assert message in project.error()
+    assert message in (error := project.error()) and "pattern" not in error
 
 
 def test_words_that_yaml_would_change_stay_as_typed(project, serve):

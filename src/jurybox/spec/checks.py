@@ -4,15 +4,23 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 import regex
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from jurybox.spec.base import Settings, setting_error
 
 COLUMN = re.compile(r"\{\{\s*(?:tags\.)?([^\W\d][^{}]*?)\s*\}\}")
 """A placeholder for a case's cell."""
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise setting_error("This cannot be blank.")
+    return text
+
+
 _Column = Annotated[str, StringConstraints(pattern=r"^\{\{[^{}]+\}\}$")]
 _Texts = Annotated[
-    list[Annotated[str, StringConstraints(pattern=r"\S")]],
+    list[Annotated[str, AfterValidator(_not_blank)]],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
     Field(min_length=1),
 ]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -100,17 +101,24 @@ def build_spec(data: dict[str, Any], path: Path, place: Callable[[Key], str]) ->
     try:
         return Spec.model_validate(data)
     except ValidationError as error:
-        problems = dict.fromkeys(
-            _key_and_fix(each) for each in error.errors() if each["type"] != "default_factory_not_called"
-        )
+        problems = _problems([each for each in error.errors() if each["type"] != "default_factory_not_called"])
         invalid = InvalidSpec("\n".join(f"{place(key)}: {fix}" for key, fix in problems))
-        invalid.mistakes = list(problems)
+        invalid.mistakes = problems
         raise invalid from None
 
 
 def read_yaml(text: str, name: str) -> Any:
     """Read YAML by the same rules as a spec."""
     return _Reader(name).read(text)
+
+
+def _problems(errors: list[ErrorDetails]) -> list[tuple[Key, str]]:
+    """One for each setting. A setting of several types fails as each, and the error that got furthest says most."""
+    found: dict[Key, list[tuple[int, str]]] = {}
+    for error in errors:
+        key, fix = _key_and_fix(error)
+        found.setdefault(key, []).append((len(error["loc"]), fix))
+    return [(key, max(fixes, key=itemgetter(0))[1]) for key, fixes in found.items()]
 
 
 def _key_and_fix(error: ErrorDetails) -> tuple[Key, str]:
