@@ -204,7 +204,10 @@ def test_traffic_names_its_new_topics_and_its_failures_become_tests(traffic, sit
     assert ask(traffic, 2, QUESTIONS)["sets"] == {}
     assert traffic.run()["sets"]["real"]["rubrics"]["tone"]["jury_score"] == 1
     assert "Can I rent an allotment? Ring 9999" in (traffic.folder / "asked").read_text()
-    replayed = ask(traffic, 3, QUESTIONS, "--replay")
+    assert ask(traffic, 3, QUESTIONS, "--compare")["comparison"]["first"] == "3"
+    assert "Compare with run 3" in site.get("/runs/5").text
+    replayed = ask(traffic, 3, QUESTIONS, "--replay", "--compare")
+    assert (replayed["comparison"]["first"], replayed["comparison"]["paired"]) == ("5", True)
     assert (replayed["traffic"], replayed["answered"], replayed["rubrics"]["tone"]["jury_score"]) == (None, 6, 1)
 
 

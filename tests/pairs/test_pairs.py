@@ -193,6 +193,13 @@ def test_a_run_of_pairs_is_neither_the_latest_nor_the_run_before(project, two_ru
         "4",
         0.25,
     )
+    assert "only a minimum applies" in " ".join(project.error("check", 3, "--baseline", 1).split())
+    project.cases(PAIRS[:2]).run()
+    for runs in ((4, 6), (4, 6, "--rejudge"), (2, 4, 6)):
+        assert "Run 6 holds pairs, and run 4 holds single" in " ".join(project.error("compare", *runs).split())
+    project.cases(side("a")[:4]).run()
+    assert project("history", "--json").json["rubrics"]["tone"][-1]["previous"] == "4"
+    assert project("compare", "--json").json["first"] == "4"
 
 
 @pytest.mark.slow
@@ -210,13 +217,16 @@ def test_an_answer_that_arrives_later_joins_the_pairs(project, judge):
     first = jurybox.evaluate(side("a"), judges={"j": prefer_good}, rubrics=[BETTER], project="other")
     assert list(first.rubrics) == ["not_empty"]
     project.cases(side("a")).run()
-    down = {"Q1"}
+    down = {each["input"] for each in PAIRS}
 
     def bot(question):
         assert question not in down
         return "good" if int(question[1:]) % 4 else "weak"
 
     jurybox.run(target=bot)
+    assert "need answers to the same cases" in project("compare", "--json").json["notes"][-1]
+    down = {"Q1"}
+    jurybox.run(target=bot, resume=True)
     assert project("compare", "--json", status=None).json["rubrics"]["better"]["jury"]["failed"] == 1
     down.clear()
     jurybox.run(target=bot, resume=True)
@@ -284,6 +294,7 @@ def test_a_key_labels_the_answer_that_is_shown_first(project, judge, site, page)
     from support.web import wait_until_read
 
     project.run()
+    assert "/diagnosis" not in site.get().text
     page.goto(site.url("/runs/1/review"))
     expected = {}
     for done in range(1, 7):
@@ -304,4 +315,5 @@ def test_runs_that_share_only_a_few_cases_have_no_win_rate(project, judge, two_r
     project.cases([*side("b")[:2], *others]).run()
     found = project("compare", 1, 3, "--json").json
     assert "better" not in found["rubrics"] and "need answers to the same cases" in found["notes"][-1]
-    assert "has other cases" in " ".join(project.error("check", "--baseline", 1, "--min", "better=0.1").split())
+    refused = " ".join(project.error("check", "--baseline", 1, "--min", "better=0.1").split())
+    assert "has other cases" in refused and "jurybox check 3 --accept" in refused

@@ -18,7 +18,7 @@ from jurybox.project.project import Project
 from jurybox.results.run_results import load_results
 from jurybox.stats.intervals import Floats
 from jurybox.store.rows.run_index import RunIndex
-from jurybox.store.runs import Run
+from jurybox.store.runs import Run, check_comparable
 from jurybox.text import count, percent, shorten
 
 
@@ -31,6 +31,7 @@ class Comparison:
     def __init__(self, first: ComparedRun, second: ComparedRun) -> None:
         if first.stored and second.stored and first.name == second.name:
             raise JuryboxError(f"That compares run {first.name} with itself. Name two runs.")
+        check_comparable(*(each.stored.run for each in (first, second) if each.stored))
         runs, self._trust_notes = [first, second], list[str]()
         later = int(first.started <= second.started)
         if (stored := runs[later].stored) and not runs[1 - later].stored:

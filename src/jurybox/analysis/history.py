@@ -55,7 +55,7 @@ def history(project: Project, last: int = RUNS_SHOWN) -> dict[str, list[Point]]:
     latest: dict[object, ComparedRun] = {}
     for run in sorted(map(project.runs.get, project.runs.ordinary_numbers()[-last:]), key=date_of):
         results = load_results(project, run)
-        series = answered_by(run) if run.traffic else "tests"
+        series = answered_by(run) if run.traffic else run.holds_pairs
         previous, latest[series] = latest.get(series), ComparedRun.of(results)
         pairs = Comparison(previous, latest[series]).pairs if previous else {}
         for each in results.rubrics:

@@ -34,14 +34,7 @@ class PairRun:
 
     @property
     def applies(self) -> bool:
-        """Whether the spec has a pairwise rubric, and the runs have single answers to the same cases."""
-        runs = self._comparison.runs
-        return bool(
-            self._project.spec.pairwise_rubrics
-            and self._comparison.is_paired
-            and any(each.stored for each in runs)
-            and not any(each.run_index.run.pins.spec.pairwise_rubrics for each in runs)
-        )
+        return self._is_wanted and not self._lacks
 
     def judge(self, max_cost: float | None, progress: Progress) -> "PairRun":
         """Get the verdicts that are missing. A new run is made only if there is none with the same pairs."""
@@ -68,12 +61,26 @@ class PairRun:
     def summary(self) -> ComparisonWithPairs:
         """The whole comparison, with the pairwise rubrics among the others."""
         own, notes = self._comparison.summary, list[str]()
-        if self._project.spec.pairwise_rubrics and not any(each.stored for each in self._comparison.runs):
-            notes.append("The pairwise rubrics were left out, because they need at least one stored run.")
-        elif self._project.spec.pairwise_rubrics and not self._comparison.is_paired:
-            notes.append("The pairwise rubrics were left out, because they need answers to the same cases.")
+        if self._is_wanted and self._lacks:
+            notes.append(f"The pairwise rubrics were left out, because they need {self._lacks}.")
         changes = {"rubrics": {**own.rubrics, **self.preferences}, "notes": [*own.notes, *notes]}
         return ComparisonWithPairs(**dict(own) | changes)
+
+    @property
+    def _is_wanted(self) -> bool:
+        """Whether the spec has a pairwise rubric, and the runs have single answers."""
+        holds_pairs = any(each.run_index.run.holds_pairs for each in self._comparison.runs)
+        return bool(self._project.spec.pairwise_rubrics) and not holds_pairs
+
+    @property
+    def _lacks(self) -> str | None:
+        """What the pairwise rubrics need, and these runs do not have."""
+        runs, pairing = self._comparison.runs, self._comparison.pairing
+        if not any(each.stored for each in runs):
+            return "at least one stored run"
+        both = zip(pairing.before.answers(), pairing.after.answers(), strict=True)
+        is_answered = any(any(old) and any(new) for old, new in both)
+        return None if self._comparison.is_paired and is_answered else "answers to the same cases"
 
     @property
     def _is_reversed(self) -> bool:

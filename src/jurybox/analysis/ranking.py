@@ -13,6 +13,7 @@ from jurybox.errors import JuryboxError
 from jurybox.results.run_results import Results, RubricResults
 from jurybox.results.schema import Change, Score
 from jurybox.spec.rubrics import Rubric
+from jurybox.store.runs import check_comparable
 
 MOST_RUNS = 50
 
@@ -25,6 +26,7 @@ def comparisons_among(runs: int, rubrics: int) -> int:
 def rank(runs: Sequence[Results]) -> Ranking:
     if len({each.run.number for each in runs}) < len(runs) or not 1 < len(runs) <= MOST_RUNS:
         raise JuryboxError(f"Name from 2 to {MOST_RUNS} runs, and each only once.")
+    check_comparable(*(each.run for each in runs))
     versions = [{each.rubric.name: _measure(each.rubric) for each in run.rubrics} for run in runs]
     shared = [name for name, version in versions[0].items() if all(each.get(name) == version for each in versions)]
     if not shared:

@@ -24,7 +24,7 @@ def weakest(results: Results, summary: RunSummary, is_hidden: Callable[[str, str
         for each in results.rubrics
         if (figures := summary.rubrics[each.rubric.name]).score.value not in (None, 1) and each.has_failures
     ]
-    if not failing:
+    if not failing or results.run.holds_pairs:  # The side that loses a pair has not failed.
         return None
     _, rubric = min(failing, key=lambda each: each[0])
     figures = summary.rubrics[rubric.name]

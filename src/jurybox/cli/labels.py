@@ -163,10 +163,10 @@ def disagreements(
     say(f"Run {results.run.number} has {count(len(rows), 'disagreement')}.", "bold")
     if file:
         return say(f"Wrote {file}. To settle rows, fill in `human`, then: jurybox label {shlex.quote(str(file))}")
-    return _show_disagreements(described)
+    return _show_disagreements(described, results.run.number)
 
 
-def _show_disagreements(described: list[dict[str, Any]]) -> None:
+def _show_disagreements(described: list[dict[str, Any]], run: int) -> None:
     from jurybox.spec.rubrics import outcome_text
 
     def cell(outcome: Any, turn: int | None = None) -> str:
@@ -186,4 +186,4 @@ def _show_disagreements(described: list[dict[str, Any]]) -> None:
         say(f"\n{rubric}" + (f": the first {len(rows)}" if len(found) > len(rows) else ""), "bold cyan")
         say_table(["Case", "Input", *judges, "Jury", "Reviewers"], rows)
     if described:
-        say("\nFor a sheet with the answers and reasons: jurybox disagreements disagreements.xlsx")
+        say(f"\nFor a sheet with the answers and reasons: jurybox disagreements disagreements.xlsx --run {run}")

@@ -51,7 +51,8 @@ def _show_steps(summary: RunSummary, steps: Sequence[str]) -> None:
     say("\nNext", "bold")
     if wording.can_resume(summary):
         cap = " --max-cost DOLLARS" if any(stop.startswith(CAP_REACHED) for stop in summary.stopped) else ""
-        todo = "Try the missing and failed rows again" if summary.answered else "Mend what is named above, and then"
+        is_broken = not summary.answered and (summary.failures or summary.stopped)
+        todo = "Mend what is named above, and then" if is_broken else "Try the missing and failed rows again"
         say(f"{todo}: jurybox run --resume {summary.run}{cap}", indent=2)
     for step in steps or (_usual_steps(summary) if summary.answered else ()):
         say(step, indent=2)

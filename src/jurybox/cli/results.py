@@ -47,7 +47,8 @@ def runs(as_json: AsJson = False) -> None:
             about = summary.model_dump(mode="json", include={"run", "name", "started", "target", "cases", "complete"})
             listed.append(about | {"scores": scores})
             said = (f"{name} {wording.shown_score(results.of(name).rubric, score)}" for name, score in scores.items())
-            cases = f"{summary.cases:,}" + ", unfinished" * (not summary.complete)
+            status = ", not finished" if results.run_index.state.waiting else ", with errors"
+            cases = f"{summary.cases:,}" + status * (not summary.complete)
             rows.append(
                 [
                     summary.run,

@@ -30,7 +30,6 @@ from jurybox.store.rows.run_index import RunIndex
 from jurybox.text import count, fold, percent, shorten
 
 _USUAL_BASELINE = "baseline.jsonl"
-_MOVE_IT = "To move the baseline here: jurybox check --accept"
 _ROUNDING = 1e-9
 
 
@@ -140,6 +139,10 @@ def _split_by_kind(results: Results, gate: Gate) -> tuple[Gate, Gate]:
     if run.holds_pairs and (gate.min or gate.min_corrected) and not (own.min or own.min_corrected):
         raise JuryboxError(f"Run {run.number} holds pairs, and every minimum is for a rubric of single answers.")
     if run.sides:  # The baseline and the cases that must pass are about the application's own runs.
+        if (own.baseline or own.always) and not (own.min or own.min_corrected):
+            raise JuryboxError(
+                f"Run {run.number} pairs two other runs, so only a minimum applies. Give one with --min."
+            )
         own = own.model_copy(update={"baseline": None, "always": []})
     return own, Gate() if run.holds_pairs else keeping(True)
 
@@ -150,8 +153,12 @@ def _win_rates(project: Project, comparison: Comparison | None, gate: Gate) -> I
     if not comparison:
         raise JuryboxError(f"{name} compares two runs, so its minimum needs a baseline. Give one with --baseline.")
     if not comparison.is_paired:
-        raise JuryboxError(f"{name} compares two answers to one case, and the baseline has other cases. {_MOVE_IT}")
+        raise JuryboxError(
+            f"{name} compares two answers to one case, and the baseline has other cases. {_move_it(comparison)}"
+        )
     pair_run, (baseline, run) = PairRun(project, comparison), comparison.runs
+    if not pair_run.applies:
+        raise JuryboxError(f"{name} compares two answers to one case, and no case has an answer in both runs.")
     if not pair_run.results:
         raise JuryboxError(
             "The judges have not compared this run's answers with the baseline's. "
@@ -162,6 +169,10 @@ def _win_rates(project: Project, comparison: Comparison | None, gate: Gate) -> I
         for name, least in minima.items():
             if _is_scored(each := pair_run.results.of(name)):
                 yield _minimum(each.rubric, pair_run.preferences[each.rubric.name], least, corrected)
+
+
+def _move_it(comparison: Comparison) -> str:
+    return f"To move the baseline here: jurybox check {comparison.runs[1].name} --accept"
 
 
 def _trust_file(results: Results, written: str) -> ComparedRun:
@@ -264,7 +275,7 @@ def _against_traffic(results: Results, nightly: NightlyCheck) -> Iterator[RuleRe
 def _against_baseline(results: Results, comparison: Comparison) -> Iterator[RuleResult]:
     (baseline, run), summary = comparison.runs, comparison.summary
     if gone := [name for name in baseline.rubrics if name not in run.rubrics]:
-        raise JuryboxError(f"The baseline has {', '.join(gone)}, and this run does not. {_MOVE_IT}")
+        raise JuryboxError(f"The baseline has {', '.join(gone)}, and this run does not. {_move_it(comparison)}")
     for each in filter(_is_scored, results.rubrics):
         if (name := each.rubric.name) not in baseline.rubrics:
             continue
@@ -277,7 +288,7 @@ def _against_baseline(results: Results, comparison: Comparison) -> Iterator[Rule
             if 2 * (compared := max(judged, change.labels) * comparison.is_paired) < max(cases, 1):
                 raise JuryboxError(
                     f"{name}: only {compared:,} of the baseline's {cases:,} cases can be compared: cases, judges or "
-                    f"the rubric have changed, or rows have failed. {_MOVE_IT}"
+                    f"the rubric have changed, or rows have failed. {_move_it(comparison)}"
                 )
             if change.judged and 0.5**clusters > false_alarm_level(len(summary.rubrics)):
                 raise JuryboxError(

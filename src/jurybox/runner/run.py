@@ -33,7 +33,7 @@ from jurybox.spec.search import SEARCH_TITLE
 from jurybox.spec.simulation import Simulation
 from jurybox.spec.templates import Secrets
 from jurybox.store.ownership import RunOwned
-from jurybox.store.runs import Run, Side
+from jurybox.store.runs import Run, Side, check_comparable
 from jurybox.targets.base import Target
 from jurybox.targets.chat import ChatApplication
 from jurybox.targets.recorded import RecordedOutputs, has_outcome
@@ -270,6 +270,7 @@ class Rejudging:
 
 def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, progress: Progress) -> Rejudging:
     """Have the later run's judges judge the earlier run's answers. No run's score changes."""
+    check_comparable(first, second)
     earlier, later = sorted((first, second), key=lambda run: run.number)
     names = {version: name for judges in later.pins.judges.values() for name, version in judges.items()}
     pinned = set(names)

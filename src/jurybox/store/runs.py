@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, func, insert, select
 
+from jurybox.errors import JuryboxError
 from jurybox.records import Case, Traffic, rank_of
 from jurybox.spec.keys.saved import hide_keys
-from jurybox.spec.project import OF_A_RUN, Spec
+from jurybox.spec.project import MAIN_SET, OF_A_RUN, Spec
 from jurybox.store import tables
 from jurybox.store.content.cases import put_cases
 from jurybox.store.database import ProjectQueries, id_of, lock_project
@@ -87,6 +88,13 @@ class Run:
         return bool(self.pins.spec.pairwise_rubrics)
 
 
+def check_comparable(*runs: Run) -> None:
+    if len(by_kind := {run.holds_pairs: run.number for run in runs}) > 1:
+        raise JuryboxError(
+            f"Run {by_kind[True]} holds pairs, and run {by_kind[False]} holds single answers. Compare runs of one kind."
+        )
+
+
 class Runs(ProjectQueries):
     def numbers(self) -> list[int]:
         """Of the runs that have not been deleted. Those that comparisons made are in `paired` instead."""
@@ -126,11 +134,26 @@ class Runs(ProjectQueries):
         return list(map(self.get, self._database.scalars(self._select(tables.runs, "number"))))
 
     def before(self, number: int) -> int | None:
-        """The number of the ordinary run before this one. A run that a comparison or a final test made has none."""
-        numbers = self.ordinary_numbers()
-        if number not in numbers and number in self.every_number():
+        """The number of the ordinary run before this one. A run that a comparison or a final test made has none.
+
+        Pairs never follow single answers. Traffic follows traffic and a test set a test set, if there is one,
+        except that a replay follows the traffic that it asked again.
+        """
+        if number not in (numbers := self.ordinary_numbers()):
             return None
-        return max((each for each in numbers if each < number), default=None)
+        run, earlier = self.get(number), (self.get(each) for each in reversed(numbers) if each < number)
+        alike = (each for each in earlier if each.holds_pairs == run.holds_pairs)
+        if not (last := next(alike, None)):
+            return None
+        if bool(last.traffic) == bool(run.traffic) or (last.traffic and self._has_all_cases(last, run)):
+            return last.number
+        return next((each for each in alike if bool(each.traffic) == bool(run.traffic)), last).number
+
+    def _has_all_cases(self, run: Run, other: Run) -> bool:
+        """Whether it has the id of each of the other's main cases."""
+        ids = select(tables.listed_cases.c.key).filter_by(set_name=MAIN_SET).join(tables.run_cases)
+        own, wanted = (ids.where(tables.run_cases.c.run_id == each.id) for each in (run, other))
+        return not self._database.fetch(wanted.except_(own).limit(1))
 
     def changes(self) -> dict[int, int]:
         """For each run's number, a count that rises whenever its pins, answers or verdicts change."""
