@@ -76,7 +76,8 @@ class Diagnoser:
         # The plainest case: the knowledge base says otherwise on the very point that a claim makes.
         on_question = [each for each in knowledge if passages[each.passage] in answering]
         for claim in failed:
-            if truth := self._on_the_point(claim, question, knowledge, on_question):
+            is_copied = any(_same(claim, each) for each in retrieved)
+            if truth := self._on_the_point(claim, question, knowledge, on_question, is_copied):
                 return against(claim, truth)
 
         # The answer drew on its sources, so the fault is in what it added.
@@ -108,9 +109,12 @@ class Diagnoser:
         return sorted(likely, key=lambda passage: -fits[passage])
 
     def _on_the_point(
-        self, claim: str, question: str, knowledge: list[Sentence], on_question: list[Sentence]
+        self, claim: str, question: str, knowledge: list[Sentence], on_question: list[Sentence], is_copied: bool
     ) -> Sentence | None:
-        """The sentence that speaks of what the claim does, and says something else."""
+        """The sentence that is about the same thing as the claim, and says something else.
+
+        `is_copied` is whether the application retrieved what the claim says.
+        """
         about = plain_terms(claim)
         has_subject = len(about) >= _OWN_SUBJECT
         if not (candidates := knowledge if has_subject else on_question) or not about:
@@ -119,8 +123,8 @@ class Diagnoser:
         is_near = self._held(about, nearest.terms) >= _THE_SAME and (
             nearest in on_question or len(about) > _OWN_SUBJECT or bool(topics(question) & topics(nearest.text))
         )
-        # A figure that the sentence neither has nor contradicts was added to it.
-        bears_on_it = clash(claim, nearest) or (has_subject and _has_quantities_of(claim, nearest))
+        # The application added a figure that the sentence neither has nor contradicts, unless it read that somewhere.
+        bears_on_it = clash(claim, nearest) or (has_subject and (is_copied or _has_quantities_of(claim, nearest)))
         return nearest if is_near and bears_on_it else None
 
     def _retrieval_fault(
