@@ -23,8 +23,8 @@ from jurybox.analysis.consistency import consistency_of
 from jurybox.calls.usage import Usage
 from jurybox.project.project import Project, open_project
 from jurybox.records import Answer, Case, Verdict
+from jurybox.results.labels import new_label
 from jurybox.results.run_results import RubricResults, load_results
-from jurybox.review.import_labels import new_label
 from jurybox.review.origins import random_set
 from jurybox.stats.consistency import all_pass, any_pass
 from jurybox.store.rows.trials import Answered, Judged

@@ -22,8 +22,8 @@ from jurybox.errors import Cause
 from jurybox.project.project import Project, open_project
 from jurybox.records import Answer, Case, Failure, Verdict
 from jurybox.results.labelled_run import LabelledRuns
+from jurybox.results.labels import new_label
 from jurybox.results.verdict_table import verdict_table_of
-from jurybox.review.import_labels import new_label
 from jurybox.spec.rubrics import CANNOT_JUDGE
 from jurybox.store.rows.trials import Answered, Judged
 from jurybox.store.runs import Pins

@@ -11,7 +11,7 @@ from jurybox.alignment.frames import RANGES, range_of
 from jurybox.alignment.ratings import Ratings
 from jurybox.stats.agreement import Metric, best_threshold, compute_metric
 from jurybox.stats.bootstrap import FEWEST_CLUSTERS, Bootstrap
-from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters
+from jurybox.stats.intervals import Codes, Floats, Interval, effective_clusters
 from jurybox.stats.weighted import centred_ranks
 from jurybox.text import count, percent
 
@@ -105,7 +105,7 @@ def _gap(values: Floats, inside: NDArray[np.bool_], codes: Codes, weights: Float
     means = [float(np.average(values[side], weights=weights[side])) for side in sides]
     totals = [weights[side].sum() for side in sides]
     influence = weights * np.where(inside, (values - means[0]) / totals[0], (means[1] - values) / totals[1])
-    clusters = min(equal_clusters(codes[side], weights[side]) for side in sides)
+    clusters = min(effective_clusters(codes[side], weights[side]) for side in sides)
     # As in `paired_change`, one imagined miss keeps the interval open when the errors hardly vary.
     variance = np.sum(np.bincount(codes, influence) ** 2) + (values.max() / clusters) ** 2
     half = float(stdtrit(max(clusters - 1, 1), 1 - 0.025 / len(RANGES)) * np.sqrt(variance))

@@ -10,7 +10,7 @@ from jurybox.alignment.ratings import Ratings
 from jurybox.alignment.results import JudgeAlignment, JudgeComparison
 from jurybox.stats.agreement import Metric
 from jurybox.stats.bootstrap import FEWEST_CLUSTERS
-from jurybox.text import TextTable, count, percent, storable
+from jurybox.text import TextTable, count, listed, percent, storable
 
 _MEANINGS = {
     Metric.MAE: "Mean distance from the label; 0 is best",
@@ -108,7 +108,7 @@ def pair_headline(pair: JudgeComparison) -> str:
         verdict: [each.metric for each in pair.differences.values() if each.verdict == verdict]
         for verdict in ("better", "worse")
     }
-    said = ", but ".join(f"{verdict} on {_listed(names)}" for verdict, names in clear.items() if names)
+    said = ", but ".join(f"{verdict} on {listed(names)}" for verdict, names in clear.items() if names)
     rows = f"On the {size(pair.ratings[0])} that both scored"
     return f"{rows}, {second} is {said}." if said else f"{rows}, no metric clearly tells {second} from {first}."
 
@@ -139,7 +139,3 @@ def _span(low: float, high: float, sign: str = "") -> str:
 
 def _text(value: Any) -> str:
     return "" if pd.api.types.is_scalar(value) and pd.isna(value) else storable(str(value))
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

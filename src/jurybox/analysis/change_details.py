@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from jurybox.analysis.change import RubricPair, levels
-from jurybox.analysis.pairing import Pairing, cases_of, passes_of
+from jurybox.analysis.pairing import Pairing, cases_of
 from jurybox.analysis.schema import Moves, PartChange, RubricComparison, SetChange, SliceChange
 from jurybox.analysis.traffic.unpaired import by_whole_jury
 from jurybox.results.slices import slices
-from jurybox.results.vote import vote_of
+from jurybox.results.vote import pass_shares, vote_of
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.intervals import Floats
 from jurybox.stats.paired import FALSE_ALARMS, chance_of_rise
@@ -61,7 +61,7 @@ def passes_in(pair: RubricPair, side: int) -> Floats:
     votes, own = list(pair.tables[side].votes(pair.voters)), pair.sides[side]
     for position, outcome in own.decided.items() if own.version == pair.rubric.version else ():
         votes[position] = vote_of(pair.rubric, outcome) or votes[position]
-    return passes_of(votes)
+    return pass_shares(votes)
 
 
 def _unpaired_by_tag(pair: RubricPair) -> dict[str, dict[str, SliceChange]]:

@@ -10,7 +10,7 @@ from jurybox.results.run_results import RubricResults
 from jurybox.results.schema import Consistency, Stability, UnstableCase
 from jurybox.results.score import ENOUGH_LABELS
 from jurybox.results.verdict_table import VerdictTable
-from jurybox.results.vote import Vote
+from jurybox.results.vote import pass_share
 from jurybox.stats.consistency import all_pass, any_pass, unstable
 from jurybox.stats.intervals import Codes, Floats
 
@@ -27,18 +27,14 @@ def consistency_of(results: RubricResults) -> Figures:
     if not len(cases):
         return _of_jury(table, tuple(results.voters))
     outcomes = np.full(len(table.answered), np.nan)
-    outcomes[list(labelled.measured)] = [_outcome(labelled.reviews[at].measured) for at in labelled.measured]
+    outcomes[list(labelled.measured)] = [pass_share(labelled.reviews[at].measured) for at in labelled.measured]
     return _figures(table, outcomes, cases, corrected=True)
 
 
 @cached_on_owner
 def _of_jury(table: VerdictTable, voters: tuple[str, ...]) -> Figures:
-    outcomes = table.votes(voters).array(_outcome, float)
+    outcomes = table.votes(voters).array(pass_share, float)
     return _figures(table, outcomes, _cases(table), corrected=False)
-
-
-def _outcome(vote: Vote | None) -> float:
-    return np.nan if vote is None else 0.5 if vote.passes is None else float(vote.passes)
 
 
 @cached_on_owner

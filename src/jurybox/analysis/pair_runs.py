@@ -8,6 +8,7 @@ from jurybox.analysis.compare import Comparison, run_title
 from jurybox.analysis.compared_run import ComparedRun
 from jurybox.analysis.rubric_summary import set_scores
 from jurybox.analysis.schema import ComparisonWithPairs, Preference
+from jurybox.caching import cached_on_owner
 from jurybox.pairs import Pair
 from jurybox.progress import Progress
 from jurybox.project.project import Project
@@ -55,7 +56,7 @@ class PairRun:
     @property
     def preferences(self) -> dict[str, Preference]:
         """By rubric, for the comparison's second run."""
-        return {each.rubric.name: self._preference(each) for each in (self.results.rubrics if self.results else [])}
+        return _preferences(self.results, self._is_reversed) if self.results else {}
 
     @property
     def summary(self) -> ComparisonWithPairs:
@@ -93,25 +94,29 @@ class PairRun:
         found = map(runs.get, sorted(numbers, reverse=True))
         return next((run for run in found if {(one.name, one.version) for one in run.pins.spec.rubrics} == asked), None)
 
-    def _preference(self, results: RubricResults) -> Preference:
-        own, table = set_scores(results, MAIN_SET), results.verdict_table
-        score, jury, estimate, pairs = own.score, own.jury, own.estimate, own.pairs
-        assert pairs
-        if self._is_reversed:
-            score, jury, estimate = _for_a(score), _for_a(jury), estimate and _for_a(estimate)
-            pairs = pairs.model_copy(
-                update={"a": pairs.b, "b": pairs.a, "a_wins": pairs.b_wins, "b_wins": pairs.a_wins}
-            )
-        return Preference(
-            run=str(table.run_index.run.number),
-            complete=table.complete,
-            score=score,
-            jury=jury,
-            jury_score=jury.value,
-            estimate=estimate,
-            provisional=own.provisional,
-            pairs=pairs,
-        )
+
+@cached_on_owner
+def _preferences(results: Results, is_reversed: bool) -> dict[str, Preference]:
+    return {each.rubric.name: _preference(each, is_reversed) for each in results.rubrics}
+
+
+def _preference(results: RubricResults, is_reversed: bool) -> Preference:
+    own, table = set_scores(results, MAIN_SET), results.verdict_table
+    score, jury, estimate, pairs = own.score, own.jury, own.estimate, own.pairs
+    assert pairs
+    if is_reversed:
+        score, jury, estimate = _for_a(score), _for_a(jury), estimate and _for_a(estimate)
+        pairs = pairs.model_copy(update={"a": pairs.b, "b": pairs.a, "a_wins": pairs.b_wins, "b_wins": pairs.a_wins})
+    return Preference(
+        run=str(table.run_index.run.number),
+        complete=table.complete,
+        score=score,
+        jury=jury,
+        jury_score=jury.value,
+        estimate=estimate,
+        provisional=own.provisional,
+        pairs=pairs,
+    )
 
 
 def _side(run: ComparedRun) -> Side:

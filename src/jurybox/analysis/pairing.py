@@ -8,7 +8,6 @@ import numpy as np
 
 from jurybox.caching import cached_on_owner
 from jurybox.results.verdict_table import VerdictTable
-from jurybox.results.vote import Vote
 from jurybox.spec.project import MAIN_SET
 from jurybox.stats.intervals import Codes, Floats, cluster_codes
 from jurybox.store.rows.run_index import RunIndex
@@ -22,11 +21,6 @@ def cases_of(run_index: RunIndex, set_name: str) -> dict[CaseKey, int]:
     """The position of each one's first answer. Its repeats follow."""
     entries = ((at, run_index.entries[at]) for at in run_index.sets.get(set_name, []))
     return {(entry.key, entry.case_version): at for at, entry in entries if entry.repeat == 1}
-
-
-def passes_of(votes: Sequence[Vote | None]) -> Floats:
-    """A tie counts half."""
-    return np.array([np.nan if not vote else 0.5 if vote.passes is None else vote.passes for vote in votes], float)
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def compare(
     from jurybox.report.wording import failure_line
     from jurybox.results.run_results import load_results
     from jurybox.results.slices import find_tag
-    from jurybox.runner.run import Rejudging, rejudge
+    from jurybox.runner.rejudge import Rejudging, rejudge
 
     with open_project() as project:
         if more:

@@ -15,7 +15,7 @@ from jurybox.results.vote import vote
 from jurybox.runner.engine import Engine
 from jurybox.runner.run import PreparedRun
 from jurybox.spec.project import MAIN_SET
-from jurybox.store.rows.loose import CachedAnswers
+from jurybox.store.rows.outside_runs import CachedAnswers
 from jurybox.store.rows.trials import Trial
 from jurybox.store.tunings import Cycle, TuningRow
 from jurybox.targets.registry import with_prompt

@@ -17,8 +17,9 @@ from jurybox.results.run_results import Results, load_results
 from jurybox.results.schema import FailedCalls
 from jurybox.review.blindness import Blindness
 from jurybox.runner import preview
-from jurybox.runner.run import Options, evaluate, predict, rejudge
-from jurybox.runner.test_call import try_target
+from jurybox.runner.rejudge import rejudge
+from jurybox.runner.run import Options, evaluate, predict
+from jurybox.runner.try_target import try_target
 from jurybox.store.jobs import Job
 from jurybox.store.runs import Run
 

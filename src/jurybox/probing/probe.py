@@ -23,7 +23,7 @@ from jurybox.results.schema import UsageTotals
 from jurybox.runner.cost import forecast
 from jurybox.runner.engine import Engine, evidence_for
 from jurybox.spec.project import Spec
-from jurybox.store.rows.loose import CachedRows, UnstoredRows
+from jurybox.store.rows.outside_runs import CachedRows, UnstoredRows
 from jurybox.store.rows.trials import Trial
 from jurybox.store.runs import Run
 from jurybox.targets.recorded import RecordedOutputs

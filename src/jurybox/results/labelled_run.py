@@ -8,7 +8,7 @@ import numpy as np
 
 from jurybox.caching import cached_on_owner
 from jurybox.project.project import Project
-from jurybox.records import ContentKey, rank_of
+from jurybox.records import ContentKey, Label, rank_of
 from jurybox.results.labels import Review, find_reviews
 from jurybox.results.sample import Sample, find_sample
 from jurybox.results.sample_order import USUAL_SIZE, SampleOrder, new_weights, uniform_of
@@ -21,7 +21,7 @@ from jurybox.results.vote import vote_of
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
 from jurybox.store.labels import LabelRecord
-from jurybox.store.rows.run_index import RunIndex
+from jurybox.store.rows.run_index import Entry, RunIndex
 
 _BEYOND_CHANCE = 4
 """Standard errors."""
@@ -50,6 +50,13 @@ class LabelledRun:
     def tuned(self) -> list[str]:
         """The judges whose own verdicts may not help, because they were tuned on these labels."""
         return [name for name, own in self.verdict_table.versions.items() if self.predictors.versions.get(name) != own]
+
+    def review(self, position: int) -> Review:
+        return self.reviews.get(position) or self._unreviewed
+
+    @cached_property
+    def _unreviewed(self) -> Review:
+        return Review(self.verdict_table.rubric, [], [])
 
     def rows(self, voters: Sequence[str], group: Group = MAIN_SET) -> ScoreRows:
         return score_rows(self.verdict_table, self.predictors, tuple(voters), group)
@@ -182,28 +189,25 @@ class LabelledRuns:
         )
 
     def _is_leftover(self, order: SampleOrder, rubric: Rubric, reviews: dict[int, Review], sample: Sample) -> bool:
-        run_index = order.run_index
+        """Labels that were all given in other runs count only if nothing but chance chose which of them hold here."""
         given_in = {label.run for position in sample.measured for label in reviews[position].sampled}
-        if not given_in or run_index.run.number in given_in:
+        if not given_in or order.run_index.run.number in given_in:
             return False
-        if run_index.run.traffic:
-            # Only the commonest questions come again on another day, and they do not stand for the rest.
-            rows = {run_index.entries[at].logged_row for at in sample.measured}
-            if not any(each.logged_row in rows for number in given_in for each in self.run_index(number).entries):
-                return True
-        seed = run_index.run.pins.spec.seed
-        question, here = (rubric.name, rubric.version, "sample"), {run_index.entries[at].key for at in sample.measured}
-        there = {
-            each.key
-            for each in self.record.labels
-            if each.run in given_in and (each.rubric, each.rubric_version, each.origin) == question
-        }
-        entries = run_index.entries
-        gap = next((at for at in order.positions if entries[at].answer and entries[at].key not in here), None)
-        if gap is None or len(here) >= len(there):
-            return False
-        # Reviewers went further there, so it is a new or changed answer that ends the labels here.
-        return order.rank_at(gap) <= max(uniform_of(rank_of(key, seed)) / order.weight(key) for key in there)
+        measured = [order.run_index.entries[position] for position in sample.measured]
+        # Only the commonest questions come again on another day, and they do not stand for the rest.
+        if order.run_index.run.traffic and not self._has_any_logged_row(given_in, measured):
+            return True
+        labelled_there = {each.key for each in self._sample_labels(rubric) if each.run in given_in}
+        return _is_cut_short(order, {each.key for each in measured}, labelled_there)
+
+    def _has_any_logged_row(self, runs: Iterable[int], entries: Iterable[Entry]) -> bool:
+        rows = {each.logged_row for each in entries}
+        return any(each.logged_row in rows for number in runs for each in self.run_index(number).entries)
+
+    def _sample_labels(self, rubric: Rubric) -> Iterator[Label]:
+        """In any run, on this wording of the rubric."""
+        question = (rubric.name, rubric.version, "sample")
+        return (each for each in self.record.labels if (each.rubric, each.rubric_version, each.origin) == question)
 
     def _untuned(self, run_index: RunIndex, rubric: Rubric, sample: Sample) -> dict[str, str]:
         """Each judge's latest version in the run that was not tuned on the measured answers, if it has one."""
@@ -221,8 +225,18 @@ class LabelledRuns:
 
     def labelled_before(self, number: int, rubric: Rubric) -> Iterator[LabelledRun]:
         """The earlier runs in which the rubric's sample was labelled, the latest first."""
-        question = (rubric.name, rubric.version, "sample")
-        given_in = {
-            each.run for each in self.record.labels if (each.rubric, each.rubric_version, each.origin) == question
-        }
+        given_in = {each.run for each in self._sample_labels(rubric)}
         return (self.labelled(earlier, rubric) for earlier in sorted(given_in, reverse=True) if earlier < number)
+
+
+def _is_cut_short(order: SampleOrder, here: set[str], there: set[str]) -> bool:
+    """Whether a new or changed answer ends the labels in this run, and not the place where reviewers stopped.
+
+    `here` has the ids of the cases whose labels hold in this run, and `there` those of all that were labelled.
+    """
+    entries, seed = order.run_index.entries, order.run_index.run.pins.spec.seed
+    first_gap = next((at for at in order.positions if entries[at].answer and entries[at].key not in here), None)
+    if first_gap is None or len(here) >= len(there):
+        return False
+    last_labelled = max(uniform_of(rank_of(key, seed)) / order.weight(key) for key in there)
+    return order.rank_at(first_gap) <= last_labelled

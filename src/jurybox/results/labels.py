@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 
-from jurybox.records import ContentKey, Label
+from jurybox.records import ContentKey, Label, Origin
+from jurybox.results.verdict_table import VerdictTable
 from jurybox.results.vote import Vote, vote
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
 from jurybox.store.rows.run_index import Entry, RunIndex
@@ -27,7 +28,7 @@ def awaits_search(run_index: RunIndex, rubric: Rubric, position: int) -> bool:
     return is_searched and not sources_shown(rubric, run_index.entries[position])
 
 
-def sources_labelled(run_index: RunIndex, rubric: Rubric, position: int) -> str | None:
+def _sources_labelled(run_index: RunIndex, rubric: Rubric, position: int) -> str | None:
     """The hash that a new label records. One given before the search is asked about again when passages arrive."""
     is_early = awaits_search(run_index, rubric, position)
     return texts_digest([]) if is_early else sources_shown(rubric, run_index.entries[position])
@@ -115,6 +116,22 @@ class Review:
 
     def _vote(self, labels: Sequence[Label]) -> Vote | None:
         return vote(self.rubric, outcomes_of(labels))
+
+
+def new_label(
+    verdict_table: VerdictTable,
+    position: int,
+    reviewer: str,
+    value: Outcome | None,
+    origin: Origin,
+    blind: bool,
+    note: str = "",
+) -> Label:
+    run_index, rubric = verdict_table.run_index, verdict_table.rubric
+    entry = run_index.entries[position]
+    answer = run_index.run.number, entry.key, *entry.content_key
+    question = rubric.name, rubric.version, _sources_labelled(run_index, rubric, position)
+    return Label(*answer, *question, reviewer, value, origin, blind, note)
 
 
 def retractions(labels: Iterable[Label], key: str) -> list[Label]:

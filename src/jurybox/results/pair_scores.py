@@ -10,7 +10,7 @@ from jurybox.pairs import TIE, A, B
 from jurybox.records import VerdictSummary
 from jurybox.results.run_results import RubricResults
 from jurybox.results.schema import PairJudge, PairScores
-from jurybox.stats.intervals import equal_clusters, wilson
+from jurybox.stats.intervals import effective_clusters, wilson
 
 _LEAST_FOR_ALWAYS = 3
 
@@ -43,7 +43,7 @@ def _judge(results: RubricResults, name: str, positions: list[int]) -> PairJudge
         """Which way these pairs go, if it is beyond chance."""
         if not votes:
             return None
-        interval = wilson(float(np.mean([*votes.values()])), equal_clusters(table.clusters[list(votes)]))
+        interval = wilson(float(np.mean([*votes.values()])), effective_clusters(table.clusters[list(votes)]))
         return if_most if interval.low > 0.5 else if_few if interval.high < 0.5 else None
 
     always = "first" if first == 2 * len(said) else "second" if second == 2 * len(said) else None

@@ -82,7 +82,7 @@ class RubricResults:
         return self.jury_score(group).model_copy(update={"labels": estimate.labels, "label_mean": estimate.label_mean})
 
     def review(self, position: int) -> Review:
-        return self.labelled.reviews.get(position) or Review(self.rubric, [], [])
+        return self.labelled.review(position)
 
     def decisions(self) -> list[Vote | None]:
         """Any label decides its own row."""

@@ -95,27 +95,35 @@ def find_sample(
 
 
 def _chances(order: SampleOrder, measured: list[int], first_undrawn: float, in_sets: set[int]) -> dict[int, float]:
-    """An answer may be drawn by its rank, if it is a first repeat, or as one of the answers `in_sets`."""
-    run_index, entries = order.run_index, order.run_index.entries
+    """Each measured answer's chance of being drawn, by its rank or else as a member of a declared set.
+
+    Think of a case's rank as a random number u from 0 to 1. The sample takes its first repeat if u is below
+    `by_rank`. If u is above that but within the sets' reach, its answer is taken as often as the sets have one.
+    """
+    entries = order.run_index.entries
     weights = np.array([order.weight(entries[at].key) for at in measured])
     repeats = np.array([entries[at].repeat for at in measured])
-    chances = np.where(repeats == 1, chances_of(weights, first_undrawn), 0)
+    by_rank = np.where(repeats == 1, chances_of(weights, first_undrawn), 0)
+    chances = by_rank.copy()
     for repeat in {entries[at].repeat for at in in_sets}:
-        # A set counts in rank order too, so it is spread over the cases up to its last.
-        ranks = [entries[at].rank for at in in_sets if entries[at].repeat == repeat]
-        reached = bisect_right(run_index.ranked, max(ranks), key=lambda at: entries[at].rank)
-        beyond = np.maximum(reached / len(run_index.ranked) - chances, 0)
-        chances += (repeats == repeat) * beyond * len(ranks) / reached
+        members = [at for at in in_sets if entries[at].repeat == repeat]
+        reached = _cases_reached(order.run_index, members)
+        reach, share_taken = reached / len(order.run_index.ranked), len(members) / reached
+        chances += (repeats == repeat) * np.maximum(reach - by_rank, 0) * share_taken
     if not order.weights:  # Repeats are alike, so none needs to count for more than another.
         chances[:] = chances.max(initial=0)
     return dict(zip(measured, chances.tolist(), strict=True))
 
 
+def _cases_reached(run_index: RunIndex, positions: Sequence[int]) -> int:
+    """How many main cases there are, in rank order, up to and including the last of these."""
+    last = max((run_index.entries[at].rank for at in positions), default="")
+    return bisect_right(run_index.ranked, last, key=lambda at: run_index.entries[at].rank)
+
+
 def _is_every_repeat(run_index: RunIndex, positions: Sequence[int]) -> bool:
     """Whether these are all the answers to the first cases in rank order, which nobody can have chosen."""
-    last = max((run_index.entries[at].rank for at in positions), default="")
-    cases = bisect_right(run_index.ranked, last, key=lambda at: run_index.entries[at].rank)
-    return set(positions) >= set(run_index.every_repeat(cases))
+    return set(positions) >= set(run_index.every_repeat(_cases_reached(run_index, positions)))
 
 
 def _declared(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jurybox.results.schema import Estimate, Score
 from jurybox.stats.estimate import Features, features_of, fit_with_unknown, plain_mean
-from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters, with_unknown_share
+from jurybox.stats.intervals import Codes, Floats, Interval, effective_clusters, with_unknown_share
 
 ENOUGH_LABELS = 10
 """With fewer, an interval is honest but says next to nothing, so the corrected score does not lead."""
@@ -110,4 +110,4 @@ def score(rows: ScoreRows, sample: SampleLabels | None = None, margin: float = 0
 
 
 def _with_failed(known: Interval, failed: NDArray[np.bool_], rows: ScoreRows) -> Interval:
-    return with_unknown_share(known, float(np.average(failed, weights=rows.weights)), equal_clusters(rows.clusters))
+    return with_unknown_share(known, float(np.average(failed, weights=rows.weights)), effective_clusters(rows.clusters))

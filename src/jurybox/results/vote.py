@@ -1,11 +1,14 @@
 """How several opinions of one answer become one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+import numpy as np
+
 from jurybox.pairs import TIE, A, B
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
+from jurybox.stats.intervals import Floats
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,15 @@ class Vote:
     score: float
     passes: bool | None
     """None when as many pass the answer as fail it."""
+
+
+def pass_share(vote: Vote | None) -> float:
+    """1 for a pass, 0 for a fail, a half for a tie and NaN for no vote. Unlike its `score`, it ignores the rating."""
+    return np.nan if vote is None else 0.5 if vote.passes is None else float(vote.passes)
+
+
+def pass_shares(votes: Iterable[Vote | None]) -> Floats:
+    return np.fromiter(map(pass_share, votes), float)
 
 
 def vote(rubric: Rubric, outcomes: Sequence[Outcome]) -> Vote | None:

@@ -14,10 +14,9 @@ from jurybox.pairs import FIRST, SECOND, TIE
 from jurybox.project.project import Project
 from jurybox.records import ContentKey, Label, Origin
 from jurybox.remedies import Remedy
-from jurybox.results.labels import retractions, sources_labelled
+from jurybox.results.labels import new_label, retractions
 from jurybox.results.run_results import Results, RubricResults, load_results
 from jurybox.results.sample_order import USUAL_SIZE
-from jurybox.results.verdict_table import VerdictTable
 from jurybox.review.label_files import LabelCell, LabelFile, checked_turn, read_label_file, read_outcome
 from jurybox.review.origins import Origins, is_from_weighted_sample, of_random_set, of_sheet
 from jurybox.review.row_matching import RowMatcher, is_copy
@@ -52,22 +51,6 @@ class _Batch:
     results: Results
     rubric: RubricResults
     given: list[_MatchedCell]
-
-
-def new_label(
-    verdict_table: VerdictTable,
-    position: int,
-    reviewer: str,
-    value: Outcome | None,
-    origin: Origin,
-    blind: bool,
-    note: str = "",
-) -> Label:
-    run_index, rubric = verdict_table.run_index, verdict_table.rubric
-    entry = run_index.entries[position]
-    answer = run_index.run.number, entry.key, *entry.content_key
-    question = rubric.name, rubric.version, sources_labelled(run_index, rubric, position)
-    return Label(*answer, *question, reviewer, value, origin, blind, note)
 
 
 def import_labels(

@@ -12,10 +12,9 @@ from jurybox.judges.claims import Evidence
 from jurybox.project.project import Project
 from jurybox.records import ContentKey, Label, Origin
 from jurybox.results.labelled_run import LabelledRuns
-from jurybox.results.labels import Review, retractions
+from jurybox.results.labels import Review, new_label, retractions
 from jurybox.results.rows import shown_pair
 from jurybox.results.sample_order import USUAL_SIZE
-from jurybox.review.import_labels import new_label
 from jurybox.review.label_files import checked_turn, read_outcome
 from jurybox.review.origins import UNBROKEN_ENOUGH
 from jurybox.spec.rubrics import CANNOT_JUDGE, Outcome, Rubric
@@ -55,7 +54,6 @@ class ReviewQueue:
         self, project: Project, run: Run, rubric: Rubric, reviewer: str, index: RunIndex | None = None
     ) -> None:
         """Give the run's `index` if it is at hand, or a run that is being written will be read again."""
-        self._unreviewed = Review(rubric, [], [])
         self.project, self.run, self.rubric, self.reviewer = project, run, rubric, reviewer
         self._record = project.labels.load()
         self.run_index = index or project.run_indexes.load(run)
@@ -99,7 +97,7 @@ class ReviewQueue:
         return self.project.rows.load(self.run, [entry.run_case_id])[entry.repeat - 1]
 
     def review(self, position: int) -> Review:
-        return self.labelled.reviews.get(position) or self._unreviewed
+        return self.labelled.review(position)
 
     def own(self, position: int, origin: Origin) -> Label | None:
         return next((each for each in self.review(position).all_by(self.reviewer)[::-1] if each.origin == origin), None)

@@ -1,17 +1,14 @@
 """Work out what a run has to do. Every mistake in the input is raised here, before any call."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from heapq import nsmallest
 from itertools import chain
 
 from jurybox.calls.user_code import IN_MEMORY
-from jurybox.errors import JuryboxError, suggestion
+from jurybox.errors import JuryboxError
 from jurybox.files.spool import Spool
-from jurybox.files.tables import column_key
-from jurybox.judges.checks import checks_for
-from jurybox.judges.match import parse_json
 from jurybox.judges.registry import RubricJudge, versions_of
 from jurybox.progress import Progress
 from jurybox.project.case_sets import CaseSets, case_sets
@@ -21,11 +18,10 @@ from jurybox.project.project import Project
 from jurybox.records import Case, Traffic, VerdictSummary, rank_of
 from jurybox.remedies import Remedy
 from jurybox.runner.backlog import backlog_of
+from jurybox.runner.case_checks import check_pairs, check_recorded_judges, check_sources, is_conversation
 from jurybox.runner.simulation import simulation_pins
 from jurybox.spec.base import Limits
-from jurybox.spec.checks import Checks
 from jurybox.spec.project import MAIN_SET, Spec
-from jurybox.spec.rubrics import Rubric
 from jurybox.spec.simulation import Simulation
 from jurybox.spec.targets import ChatTarget, FunctionTarget
 from jurybox.spec.templates import Secrets, variables
@@ -35,8 +31,6 @@ from jurybox.store.runs import Pins, Run
 from jurybox.targets.recorded import as_test_case, for_target, has_answer
 from jurybox.targets.registry import (
     TargetSource,
-    may_report_calls,
-    may_return_context,
     target_destination,
     target_version,
 )
@@ -89,7 +83,7 @@ def plan_new(
             f"Limited to a random {min(limit, len(sets[MAIN_SET])):,} of the {count(len(sets[MAIN_SET]), 'case')}."
         )
         sets = {name: _first_in_rank(cases, limit, spec.seed) for name, cases in sets.items()}
-    if source and any(map(_is_conversation, chain.from_iterable(sets.values()))):
+    if source and any(map(is_conversation, chain.from_iterable(sets.values()))):
         sets = {name: Spool(map(for_target, cases)) for name, cases in sets.items()}
     cases = partial(chain.from_iterable, sets.values())
     repeats = spec.repeats if source else max(1, *(len(case.recorded) for case in cases()))
@@ -103,7 +97,7 @@ def plan_new(
             "Or leave out `repeat`, give each row its own `id`, and name its case in a `group` column."
         )
     if not source:
-        _check_pairs(spec, cases())
+        check_pairs(spec, cases())
     documents, notes = _documents(project, progress)
     notes += unused
     if source and any(map(has_answer, cases())):
@@ -119,8 +113,8 @@ def plan_new(
             for repeat in range(1, repeats + 1)
         )
 
-    _check_recorded_judges(spec, cases, source)
-    _check_sources(project, documents, trials, source)
+    check_recorded_judges(spec, cases, source)
+    check_sources(project, documents, trials, source)
     secrets, asked = project.secrets(), _as_asked(project, source, trials)
     if source and spec.simulation and not asked.simulation:
         notes.append("No user was simulated, since no case has a `goal`.")
@@ -164,7 +158,7 @@ def plan_resume(
     versions = versions_of(judges)
     if gone := [name for name in old.judges if name not in versions]:
         notes.append(f"This run had verdicts on {', '.join(gone)}. To see them again, put that rubric back and resume.")
-    _check_sources(project, documents, trials, source if backlog.answers else None)
+    check_sources(project, documents, trials, source if backlog.answers else None)
     # A cap given as a flag lasts until the spec's own changes.
     cap = old.max_cost if project.spec.max_cost == old.spec.max_cost else project.spec.max_cost
     spec = spec.model_copy(update={name: getattr(old.spec, name) for name in _CHOSE_THE_CASES})
@@ -272,99 +266,3 @@ def _documents_changed(project: Project, pinned: list[int]) -> bool:
         return set(pin_documents(project, Progress())[0]) != set(pinned)
     except JuryboxError:
         return True
-
-
-def _check_sources(
-    project: Project, documents: list[int], trials: Callable[[], Iterator[Trial]], source: TargetSource
-) -> None:
-    def has_context(trial: Trial) -> bool:
-        return bool(trial.context) or any(each["context"] for each in trial.case.recorded)
-
-    spec = project.spec
-    for rubric in (each for each in spec.rubrics if each.needs_reference or spec.checks_of(each)):
-        checks = spec.checks_of(rubric).values()
-        for trial in trials():
-            _check_case(rubric, checks, trial.case)
-        if any(each.max_latency for each in checks) and not (source or any(map(_has_latency, trials()))):
-            raise JuryboxError(f"{rubric.name} checks the latency, so the cases need a `latency` column, in seconds.")
-        if any(each.checks_tools for each in checks):
-            _check_calls_are_reported(rubric, trials(), source)
-        if rubric.preset == "retrieval" and not (may_return_context(source) or any(map(has_context, trials()))):
-            raise JuryboxError("Retrieval has no context to judge. Add a `context` column, or the target's `context`.")
-    if (own := next((each for each in spec.rubrics if each.knowledge), None)) and not (documents or spec.search):
-        raise JuryboxError(f"{own.name} asks to see the knowledge, and there is none.", Remedy.ADD_SOURCES)
-    judges = (judge for each in spec.rubrics if each.checks_claims for judge in spec.judges_of(each).values())
-    needed = any(not (judge.function or judge.checks or judge.column) for judge in judges)
-    if needed and not (
-        documents
-        or spec.search
-        or may_return_context(source)
-        or any(each.case.reference or has_context(each) or _is_conversation(each.case) for each in trials())
-    ):
-        raise JuryboxError("Accuracy has no sources to check the answers against.", Remedy.ADD_SOURCES)
-
-
-def _check_recorded_judges(spec: Spec, cases: Callable[[], Iterable[Case]], source: TargetSource) -> None:
-    if unjudged := next((each for each in spec.rubrics if not spec.judges_of(each)), None):
-        raise JuryboxError(f"No judge takes `{unjudged.name}`, and the cases bring no scores. Add a judge for it.")
-    if not (columns := {name: each.column for name, each in spec.judges.items() if each.column}):
-        return
-    if source:
-        raise JuryboxError(
-            f"The judge {next(iter(columns))} replays the scores of recorded answers, and the target would give new "
-            "ones. Remove either."
-        )
-    answers = {tuple(each.get("scores", {})) for case in cases() for each in case.recorded if "error" not in each}
-    found = {column_key(name): name for names in answers for name in names}
-    for name, column in columns.items():
-        if column_key(column) not in found and (answers or not any(case.recorded for case in cases())):
-            others = [*found.values(), *next(iter(cases())).tags]
-            hint = suggestion(column, others) if others else "Add that column, or remove the judge."
-            raise JuryboxError(f"No answer has a score under `{column}`, which the judge {name} reads. {hint}")
-
-
-def _is_conversation(case: Case) -> bool:
-    return bool(case.goal) or any("messages" in each for each in case.recorded)
-
-
-def _has_latency(trial: Trial) -> bool:
-    return any("latency" in each for each in trial.case.recorded) or bool(trial.answer and trial.answer.latency)
-
-
-def _check_calls_are_reported(rubric: Rubric, trials: Iterable[Trial], source: TargetSource) -> None:
-    def has_messages(trial: Trial) -> bool:
-        return any("messages" in each for each in trial.case.recorded) or bool(trial.answer and trial.answer.messages)
-
-    if source and not may_report_calls(source):
-        raise JuryboxError(
-            f"{rubric.name} checks tool calls, and the target does not report any. Give an HTTP target `tool_calls` "
-            "or `messages`, or a chat target `tools`."
-        )
-    if not (source or any(map(has_messages, trials))):
-        raise JuryboxError(f"{rubric.name} checks tool calls, so the cases need a `messages` column that has them.")
-
-
-def _check_pairs(spec: Spec, cases: Iterable[Case]) -> None:
-    """A pair must never be judged as one answer, nor one answer as a pair."""
-    wants_pairs = bool(spec.pairwise_rubrics)
-    for case in cases:
-        if any(each.get("pair") for each in case.recorded) != wants_pairs:
-            has, run = ("no", "pairs") if wants_pairs else ("an", "single answers")
-            raise JuryboxError(f"Case {case.id} has {has} `output_a` and `output_b`, but this run judges {run}.")
-
-
-def _check_case(rubric: Rubric, checks: Iterable[Checks], case: Case) -> None:
-    if rubric.needs_reference and not case.reference:
-        raise JuryboxError(f"Case {case.id} has no `reference`, which {rubric.name} is matched against.")
-    try:
-        for each in checks:
-            checks_for(each.checks, case.input, case.reference, case.tags)
-    except ValueError as error:
-        raise JuryboxError(f"For {rubric.name}, case {case.id} {error}") from None
-    try:
-        if rubric.match == "json":
-            parse_json(case.reference or "")
-    except ValueError as error:
-        raise JuryboxError(
-            f"Case {case.id}: its `reference` is not the JSON that {rubric.name} needs. {error}."
-        ) from None

@@ -18,7 +18,7 @@ from jurybox.remedies import Remedy
 from jurybox.runner.backlog import VERDICTS
 from jurybox.runner.engine import Engine, lacks_evidence
 from jurybox.spec.project import MAIN_SET, Spec
-from jurybox.store.rows.loose import UnstoredRows
+from jurybox.store.rows.outside_runs import UnstoredRows
 from jurybox.store.rows.trials import Rows, Trial
 from jurybox.store.runs import Run
 from jurybox.text import fold

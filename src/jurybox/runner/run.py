@@ -21,19 +21,18 @@ from jurybox.project.documents import open_index
 from jurybox.project.logs.recorded_judges import recorded_jury, with_recorded_jury, with_recorded_jury_of
 from jurybox.project.masking import masker_of
 from jurybox.project.project import Project
-from jurybox.records import Case, Failure
-from jurybox.remedies import Remedy
+from jurybox.records import Case
 from jurybox.runner.backlog import Backlog, backlog_of
 from jurybox.runner.cost import forecast
 from jurybox.runner.engine import Engine, open_searcher
-from jurybox.runner.plan import RunPlan, check_search_is_kept, plan_new, plan_resume
+from jurybox.runner.plan import RunPlan, plan_new, plan_resume
 from jurybox.runner.simulation import simulated_user, with_its_model
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.search import SEARCH_TITLE
 from jurybox.spec.simulation import Simulation
 from jurybox.spec.templates import Secrets
 from jurybox.store.ownership import RunOwned
-from jurybox.store.runs import Run, Side, check_comparable
+from jurybox.store.runs import Run, Side
 from jurybox.targets.base import Target
 from jurybox.targets.chat import ChatApplication
 from jurybox.targets.recorded import RecordedOutputs, has_outcome
@@ -95,7 +94,7 @@ def evaluate(project: Project, options: Options, progress: Progress) -> tuple[Ru
 
     with ExitStack() as owned:  # It outlasts the session, which stores the last results as it closes.
         if options.resume:
-            options = replace(options, resume=_own(project, project.find_run(options.resume), owned))
+            options = replace(options, resume=take_run(project, project.find_run(options.resume), owned))
         return wait_for(work())
 
 
@@ -181,7 +180,7 @@ def _with_variant(project: Project, options: Options) -> Project:
     return project.with_spec(spec.for_variant(wanted) if wanted else spec.model_copy(update={"targets": {}}))
 
 
-def _own(project: Project, run: Run, owned: ExitStack) -> str:
+def take_run(project: Project, run: Run, owned: ExitStack) -> str:
     """Take an existing run, and return its number. A queued run belongs to its job, even while no worker has it."""
     if any(job.queued and job.kind == "run" and job.run == run.number for job in project.jobs.unfinished()):
         raise RunOwned(run.number)
@@ -261,52 +260,6 @@ def check_input(project: Project, options: Options) -> None:
 
 
 @dataclass(frozen=True)
-class Rejudging:
-    stops: Sequence[str] = ()
-    failures: Sequence[tuple[str, str, Failure]] = ()
-    """Each with its judge's name and its case's id."""
-    spent: float = 0
-
-
-def rejudge(project: Project, first: Run, second: Run, max_cost: float | None, progress: Progress) -> Rejudging:
-    """Have the later run's judges judge the earlier run's answers. No run's score changes."""
-    check_comparable(first, second)
-    earlier, later = sorted((first, second), key=lambda run: run.number)
-    names = {version: name for judges in later.pins.judges.values() for name, version in judges.items()}
-    pinned = set(names)
-
-    async def work() -> Rejudging:
-        async with project.session(max_cost) as session:
-            spec = with_recorded_jury_of(project.spec, later.pins.spec)
-            judges = [each for each in create_judges(spec, session, project.code) if each.version in pinned]
-            if len({each.version for each in judges}) < len(pinned):
-                raise JuryboxError(
-                    f"The judges have changed since run {later.number}.", Remedy.RESUME_RUN, later.number
-                )
-            prepare_judges(judges)
-            check_search_is_kept(project.spec, project.run_indexes.load(earlier))
-            searches = any(each.rubric.reads_sources for each in judges)
-            index = open_index(project, (earlier.pins.documents or later.pins.documents) if searches else [], progress)
-            backlog = backlog_of(project.run_indexes.load(earlier), pinned, answered_only=True)
-            backlog.announce(progress)
-            engine = Engine(project.rows, session, judges, progress, index)
-            cases = backlog.untried_first(project.rows.failures_by_case(earlier))
-            await engine.fill(earlier, cases, answered_only=True)
-        left = backlog_of(project.run_indexes.load(earlier), pinned, answered_only=True)
-        failures = [
-            (name, trial.case.id, result)
-            for trial in project.rows.stream(earlier, left.cases)
-            for version, name in names.items()
-            if isinstance(result := trial.verdicts.get(version), Failure)
-        ]
-        return Rejudging(engine.stops, failures, session.budget.spent)
-
-    with ExitStack() as owned:
-        _own(project, earlier, owned)
-        return wait_for(work())
-
-
-@dataclass(frozen=True)
 class PreparedRun:
     resumed: Run | None
     plan: RunPlan
@@ -376,7 +329,7 @@ def _begin(
         name = options.name or next(iter(project.spec.targets), None) or options.variant
         sides = options.paired.sides if options.paired else None
         run = project.runs.create(plan.pins, plan.sets, name, sides, plan.traffic, options.final_test)
-        _own(project, run, owned)
+        take_run(project, run, owned)
         plan.sets.clear()  # From here on, cases come from the store, a few at a time.
     else:
         run = project.runs.repin(prepared.resumed, plan.pins)

@@ -17,7 +17,7 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
 from jurybox.stats.agreement import WEIGHTED, Metric, compute_metric, metric_inputs
-from jurybox.stats.intervals import Codes, Floats, Interval, equal_clusters
+from jurybox.stats.intervals import Codes, Floats, Interval, effective_clusters
 from jurybox.stats.weighted import dense_ranks
 
 FEWEST_CLUSTERS = 5
@@ -51,7 +51,7 @@ class Bootstrap:
         self._row_weights = np.ones(len(labels)) if weights is None else weights / weights.mean()
         # Independent clusters, pooled at random, are still independent, and fewer need fewer weights.
         self._codes = random.permutation(clusters)[codes] % _MOST_CLUSTERS if clusters > _MOST_CLUSTERS else codes
-        self._clusters = equal_clusters(self._codes)
+        self._clusters = effective_clusters(self._codes)
         self._weights = random.standard_exponential((min(clusters, _MOST_CLUSTERS), _DRAWS))
         self._pseudo_weights = random.standard_gamma(_PSEUDO_ROW_WEIGHT, (2, _DRAWS)) * self._row_weights.max()
         self._cluster_size = len(labels) / clusters

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jurybox.errors import JuryboxError
-from jurybox.stats.intervals import Codes, Floats, Interval, Z, cluster_codes, equal_clusters, student, wilson
+from jurybox.stats.intervals import Codes, Floats, Interval, Z, cluster_codes, effective_clusters, student, wilson
 from jurybox.stats.sampling import label_weights
 
 # Ridge penalties, in labels' worth of evidence. A judge's departure from the others must earn its weight.
@@ -132,7 +132,7 @@ def fit(
     parts = np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
     shares = parts[labelled] / (1 if chances is None or count == rows else chances[labelled])
     shares /= shares.sum()
-    mean, clusters = _dot(shares, given), equal_clusters(given_codes, shares)
+    mean, clusters = _dot(shares, given), effective_clusters(given_codes, shares)
     predicted, residuals, slopes = _predictions(features.design, labelled, given, given_codes, shares * count)
     filled = np.where(labelled, labels, predicted)
     # A label stands for itself, and for the rest of its share of the rows.
@@ -160,9 +160,9 @@ def fit(
         most / (variance + prior * float(np.average(shares, weights=shares * side) / _dot(shares, shares)) ** 2)
         for side in (seem_to_pass, 1 - seem_to_pass)
     )
-    drawn = equal_clusters(given_codes)
+    drawn = effective_clusters(given_codes)
     size_without_judges = most / (plain + _PRIOR_SPREAD / drawn**2)
-    size_if_all = size_without_judges / drawn * equal_clusters(codes)
+    size_if_all = size_without_judges / drawn * effective_clusters(codes)
     value = min(max(round(value, 14), 0.0), 1.0)  # Rounding keeps labels that all pass at exactly 1.
     return Fit(value, count, rows, clusters, (below, above), size_without_judges, size_if_all)
 
@@ -243,7 +243,7 @@ def _predictions(
         return np.full(len(design), mean), given - mean, np.zeros(columns)
     roots = np.sqrt(weights)  # Weighted least squares is ordinary least squares on rows scaled by these.
     seen = design[labelled] * roots[:, None]
-    normal = seen.T @ seen + np.diag([0.0] + [len(given) / equal_clusters(codes)] * columns)
+    normal = seen.T @ seen + np.diag([0.0] + [len(given) / effective_clusters(codes)] * columns)
     inverse = np.linalg.inv(normal)
     coefficients = inverse @ (seen.T @ (given * roots))
     predicted = _times(design, coefficients)

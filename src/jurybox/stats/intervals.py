@@ -30,7 +30,7 @@ def cluster_codes(groups: Iterable[Hashable]) -> Codes:
     return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp)
 
 
-def equal_clusters(codes: Codes, weights: Floats | None = None) -> float:
+def effective_clusters(codes: Codes, weights: Floats | None = None) -> float:
     """Return Kish's effective number of clusters, which is lower when their sizes or weights are uneven."""
     sizes = np.bincount(codes, weights)
     return float(sizes.sum() ** 2 / np.sum(sizes**2))
@@ -51,7 +51,7 @@ def wilson(share: float, size: float, z: float = Z) -> Interval:
 
 def paired_change(differences: Floats, codes: Codes, weights: Floats | None = None) -> Interval:
     """The mean of differences in [-1, 1]. One imagined change keeps the interval open when few are seen."""
-    mean, clusters = float(np.average(differences, weights=weights)), equal_clusters(codes, weights)
+    mean, clusters = float(np.average(differences, weights=weights)), effective_clusters(codes, weights)
     shares = 1 / len(differences) if weights is None else weights / weights.sum()
     variance = np.sum(np.bincount(codes, shares * (differences - mean)) ** 2) + 1 / clusters**2
     half = student(clusters) * sqrt(variance)

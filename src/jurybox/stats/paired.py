@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from jurybox.stats.estimate import features_of, fit_with_unknown
-from jurybox.stats.intervals import Codes, Floats, Interval, Z, equal_clusters, with_unknown_share
+from jurybox.stats.intervals import Codes, Floats, Interval, Z, effective_clusters, with_unknown_share
 
 FALSE_ALARMS = 0.05
 """The chance that any of the things tested together is called worse, when nothing has changed."""
@@ -64,5 +64,5 @@ def corrected_change(
     """
     known, _ = fit_with_unknown(features_of((judged + 1) / 2), (labelled + 1) / 2, doubtful, codes, chances)
     share = lacking / (lacking + len(codes))
-    found = with_unknown_share(known, share, equal_clusters(codes) / (1 - share))
+    found = with_unknown_share(known, share, effective_clusters(codes) / (1 - share))
     return Interval(*(2 * each - 1 for each in found))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jurybox.errors import JuryboxError
 from jurybox.stats.confusion import Confusion, confusion
-from jurybox.stats.intervals import Codes, Floats, cluster_codes, equal_clusters, is_missing
+from jurybox.stats.intervals import Codes, Floats, cluster_codes, effective_clusters, is_missing
 from jurybox.stats.sampling import effective_size, label_weights
 from jurybox.text import fold
 
@@ -167,7 +167,7 @@ def _design_effect(cells: Codes, codes: Codes) -> float:
     clusters = len(set(codes))
     if clusters == len(cells):
         return 1.0
-    most, kinds = len(cells) / equal_clusters(codes), np.unique(cells)
+    most, kinds = len(cells) / effective_clusters(codes), np.unique(cells)
     if clusters == 1 or len(kinds) == 1:
         return most
     departures = [(cells == kind) - np.mean(cells == kind) for kind in kinds]

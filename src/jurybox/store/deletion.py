@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, select, union, 
 from jurybox.store import tables
 from jurybox.store.content.texts import AT_ONCE
 from jurybox.store.database import ProjectQueries, lock_project, lock_texts
+from jurybox.store.jobs import UNFINISHED
 from jurybox.store.rows.changes import count_change
-from jurybox.store.rows.outcomes import outcomes_of
+from jurybox.store.rows.outcomes import pack_outcomes
 from jurybox.store.rows.reading import read
 from jurybox.store.runs import Run, stored_spec
 from jurybox.store.server.copying import PROJECT_TABLES, delete_rows, rows_of
@@ -58,7 +59,7 @@ class Deletions(ProjectQueries):
             self._begin(connection)
             for run in runs:
                 is_kept = run.number in labelled
-                outcomes = outcomes_of(read(connection, self.project_id, run).run_index) if is_kept else None
+                outcomes = pack_outcomes(read(connection, self.project_id, run).run_index) if is_kept else None
                 _delete_trials(connection, tables.run_cases.c.run_id == run.id)
                 connection.execute(delete(tables.run_notes).filter_by(run_id=run.id))
                 connection.execute(delete(tables.assignments).filter_by(**self._project, run=run.number))
@@ -85,7 +86,7 @@ class Deletions(ProjectQueries):
                     tuning_row_id(run.number, old): tuning_row_id(run.number, new) for new, old in enumerate(kept)
                 }
                 if run.deleted and run_index.entries:
-                    outcomes = outcomes_of(run_index, without=[case_id])
+                    outcomes = pack_outcomes(run_index, without=[case_id])
                     connection.execute(update(tables.runs).filter_by(id=run.id).values(outcomes=outcomes))
             _delete_trials(connection, tables.run_cases.c.listed_case_id.in_(own))
             self._delete_unused(connection)
@@ -131,7 +132,7 @@ class Deletions(ProjectQueries):
         lock_texts(connection, self.project_id, exclusive=True)
         # A finished job is only a message for the page that started it, and may quote answers.
         jobs = tables.jobs
-        ended = self._select(jobs, "id").where(jobs.c.state.not_in(("waiting", "running")))
+        ended = self._select(jobs, "id").where(jobs.c.state.not_in(UNFINISHED))
         connection.execute(delete(tables.job_parts).where(tables.job_parts.c.job_id.in_(ended)))
         connection.execute(delete(jobs).where(jobs.c.id.in_(ended)))
 

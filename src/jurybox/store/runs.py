@@ -217,6 +217,10 @@ class Runs(ProjectQueries):
         count_change(connection, [run_id])
 
 
+def count_cases(connection: Connection, run: Run) -> int:
+    return connection.execute(select(func.count()).where(tables.run_cases.c.run_id == run.id)).scalar_one()
+
+
 def _sides(stored: str) -> tuple[Side, Side]:
     a, b = json.loads(stored)
     return Side(*a), Side(*b)

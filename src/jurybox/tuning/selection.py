@@ -10,7 +10,7 @@ from jurybox.alignment.frames import metric_name
 from jurybox.alignment.metrics import Difference, metric_differences
 from jurybox.alignment.ratings import Ratings
 from jurybox.stats.agreement import Metric
-from jurybox.stats.intervals import Floats, equal_clusters
+from jurybox.stats.intervals import Floats, effective_clusters
 
 LEVEL = 0.9
 """The level of the verdict's interval. A winner that is no better is called better at most one time in twenty."""
@@ -69,7 +69,7 @@ def smallest_gain(baseline: Ratings, scores: Floats, metric: Metric, held_out_co
         return nan
     found = metric_differences(before, after, level=LEVEL, metrics=[metric])[metric]
     reach = found.high - found.difference if metric.is_error else found.difference - found.low
-    return reach * sqrt(equal_clusters(before.codes) / equal_clusters(held_out_codes))
+    return reach * sqrt(effective_clusters(before.codes) / effective_clusters(held_out_codes))
 
 
 def held_out_difference(baseline: Ratings, scores: Floats, metric: Metric) -> Difference | None:

@@ -24,7 +24,7 @@ from jurybox.spec.models import JudgeSettings, ModelSettings
 from jurybox.spec.project import MAIN_SET, Spec
 from jurybox.spec.rubrics import Outcome
 from jurybox.store.database import Database
-from jurybox.store.rows.loose import TableRows
+from jurybox.store.rows.outside_runs import TableRows
 from jurybox.store.rows.trials import Trial
 from jurybox.store.server.projects import find_or_add_project
 from jurybox.store.tunings import BASELINE, SPLITS, Candidate, Split, TuningRow

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, field, replace
 from jurybox.analysis.diagnose.causes import CAUSES, Diagnoser, Diagnosis
 from jurybox.analysis.diagnose.conversations import MISTAKES, diagnose_claims, tools_at_fault
 from jurybox.analysis.diagnose.patterns import worse_slices
-from jurybox.analysis.pairing import passes_of
 from jurybox.analysis.schema import FailedAnswer, FailureGroup, RubricDiagnosis
 from jurybox.errors import JuryboxError
 from jurybox.knowledge.index import Index
@@ -16,6 +15,7 @@ from jurybox.knowledge.themes import themes
 from jurybox.project.document_search import word_index
 from jurybox.results.rows import RubricRow, request_in
 from jurybox.results.run_results import Results, RubricResults
+from jurybox.results.vote import pass_shares
 from jurybox.spec.project import MAIN_SET
 from jurybox.spec.rubrics import outcome_text
 from jurybox.text import count, shorten, texts_digest
@@ -85,7 +85,7 @@ def diagnose(results: Results, rubric: RubricResults, withheld: Collection[int] 
         documents=groups("document", sources),
         tools=groups("tool", tools),
         themes=groups("theme", themes(inputs, usual)),
-        slices=worse_slices(rubric.verdict_table, passes_of(decided)),
+        slices=worse_slices(rubric.verdict_table, pass_shares(decided)),
         notes=notes,
     )
 

@@ -9,7 +9,7 @@ from jurybox.analysis.compared_run import ComparedRun
 from jurybox.analysis.schema import Shift
 from jurybox.results.slices import UNTAGGED, slices
 from jurybox.spec.project import MAIN_SET
-from jurybox.stats.intervals import Floats, cluster_codes, equal_clusters
+from jurybox.stats.intervals import Floats, cluster_codes, effective_clusters
 from jurybox.stats.paired import FALSE_ALARMS
 from jurybox.stats.unpaired import chance_of_shift
 from jurybox.store.rows.run_index import Entry, RunIndex
@@ -71,7 +71,7 @@ def _inputs(run: ComparedRun, positions: list[int]) -> list[str]:
 
 def _sizes(entries: list[list[Entry]]) -> Floats:
     """A column of each run's number of independent cases or sessions."""
-    return np.array([[equal_clusters(cluster_codes(each.cluster for each in own))] for own in entries])
+    return np.array([[effective_clusters(cluster_codes(each.cluster for each in own))] for own in entries])
 
 
 def _constant_tags(run_index: RunIndex) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jurybox.analysis.compare import run_title
 from jurybox.analysis.schema import ComparisonSummary, RubricComparison
-from jurybox.report.wording.numbers import difference, dollars, shown, with_unit
+from jurybox.report.wording.numbers import NOTICEABLE_SECONDS, difference, dollars, seconds, shown, with_unit
 from jurybox.results.schema import Change
 from jurybox.spec.rubrics import Rubric
 from jurybox.text import count, percent, titled
@@ -141,8 +141,9 @@ def change_findings(rubric: Rubric, change: RubricComparison) -> Iterator[str]:
 
 def cost_lines(summary: ComparisonSummary) -> Iterator[str]:
     latency, own, whole = summary.median_latency, summary.target_cost, summary.cost
-    if None not in (latency.first, latency.second):
-        yield f"The median answer took {latency.first:.3g} s, and now {latency.second:.3g} s."
+    before, after = latency.first, latency.second
+    if before is not None and after is not None and max(before, after) >= NOTICEABLE_SECONDS:
+        yield f"The median answer took {seconds(before)}, and now {seconds(after)}."
     if None not in (own.first, own.second):
         yield f"The application's calls cost {dollars(own.first)}, and now {dollars(own.second)}."
     if None not in (whole.first, whole.second) and (whole.first or whole.second):

@@ -8,8 +8,9 @@ from jurybox.report.wording.numbers import likely_range, score_text, shown, span
 from jurybox.report.wording.pairs import pair_caveats, pair_warnings, win_rate
 from jurybox.results.schema import EarlierScore, Estimate, RubricScores, SampleCounts, Score, SetScores
 from jurybox.spec.rubrics import Rubric
-from jurybox.text import count
+from jurybox.text import count, listed
 
+_REVIEWERS_NAMED = 4
 NO_TOOL_CALLS = (
     "No answer has a tool call. If the application does call tools, it is not reporting them, and the check "
     "of its tool calls means nothing."
@@ -87,7 +88,8 @@ def who_labelled(scores: RubricScores) -> str:
         return f"{few or f'{none} a random sample of this run'}, so {alone}."
     sample = (scores.earlier or scores).sample
     shares = [f"{name} ({number:,})" for name, number in sample.reviewers.items()]
-    who = _listed(shares if len(shares) > 1 else list(sample.reviewers))
+    names = shares if len(shares) > 1 else list(sample.reviewers)
+    who = listed(names) if len(names) <= _REVIEWERS_NAMED else count(len(names), "reviewer")
     where = f" in run {scores.earlier.run}" if scores.earlier else ""
     return f"This rests on {count(sample.measured, 'random answer')} labelled{where} by {who}."
 
@@ -205,7 +207,7 @@ def _correction(rubric: Rubric, estimate: Estimate, cases: int) -> Iterator[str]
         rest = f" Labelling all {cases:,} would not narrow the range to {width}." * (estimate.labels < cases)
         yield f"For a more precise score, add cases.{rest}"
     if unknown:
-        yield f"The range is wider for {_listed(unknown)}, which could have gone either way."
+        yield f"The range is wider for {listed(unknown)}, which could have gone either way."
 
 
 def _cases_changed(then: EarlierScore) -> str:
@@ -218,9 +220,3 @@ def _dispute(sample: SampleCounts) -> str:
         f"Reviewers disagree on {sample.disputed:,} of the {count(sample.shared, 'answer')} that they shared. "
         "The score follows their majority, and a tie counts half."
     )
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) > 4:
-        return count(len(names), "reviewer")
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

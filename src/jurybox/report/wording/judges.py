@@ -5,7 +5,7 @@ from jurybox.results.schema import JudgeScores, RubricScores
 from jurybox.spec.project import Spec
 from jurybox.spec.rubrics import Rubric
 from jurybox.stats.reliability import LEAST_OF_EACH
-from jurybox.text import count, percent
+from jurybox.text import count, listed, percent
 
 WEIGHTED_NOTE = (
     "Answers that the judges flagged had a greater chance of being drawn. Counts are of the rows as they were drawn, "
@@ -24,7 +24,7 @@ def judge_lines(figures: RubricScores) -> list[str]:
     ]
     voters = [name for name, judge in judges.items() if judge.votes]
     if not figures.provisional and any(each.status == "unproven" and not each.off_jury for each in judges.values()):
-        lines.append(f"Only trusted judges vote now, so the judges' score is that of {' and '.join(voters)}.")
+        lines.append(f"Only trusted judges vote now, so the judges' score is that of {listed(voters)}.")
     lines += [
         f"{name} was tuned on {count(judge.tuned_on, 'label')}. They do not test it, and a corrected score that "
         "rests on them does not use its new verdicts."

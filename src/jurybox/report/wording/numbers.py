@@ -4,6 +4,9 @@ from jurybox.results.schema import Score
 from jurybox.spec.rubrics import Rubric
 from jurybox.text import percent
 
+NOTICEABLE_SECONDS = 0.1
+"""Differences between shorter times are noise."""
+
 
 def shown(rubric: Rubric, score: float) -> str:
     """A score as its reader thinks of it: a percentage, or a rating on the rubric's scale."""
@@ -38,6 +41,12 @@ def dollars(cost: float | None) -> str:
     if cost is None:
         return "cost unknown"
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${max(cost, 0.0001):.4f}"
+
+
+def seconds(time: float) -> str:
+    if time < NOTICEABLE_SECONDS:
+        return f"under {NOTICEABLE_SECONDS} s"
+    return f"{time:,.{2 if time < 1 else 1}f} s"
 
 
 def span(rubric: Rubric, score: Score) -> str:

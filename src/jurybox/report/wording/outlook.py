@@ -7,7 +7,7 @@ from jurybox.results.schema import Estimate
 from jurybox.results.score import ENOUGH_LABELS
 from jurybox.review.outlook import Outlook
 from jurybox.spec.rubrics import Rubric
-from jurybox.text import count, titled
+from jurybox.text import count, listed, titled
 
 
 def outlook_lines(outlook: Outlook) -> Iterator[str]:
@@ -48,4 +48,4 @@ def _why(estimate: Estimate) -> str:
 
 
 def _names(rubrics: list[Rubric]) -> str:
-    return " and ".join(each.name for each in rubrics)
+    return listed([each.name for each in rubrics])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from jurybox.probing.schema import Change, Example, Finding, Level, ProbedJudge, ProbeForecast, Sway
 from jurybox.report.wording.run import usage_line
 from jurybox.spec.rubrics import outcome_text
-from jurybox.text import count, shorten, titled
+from jurybox.text import count, listed, shorten, titled
 
 PROBE_CAVEAT = (
     "A probe is only a warning: it changes no score, and never counts toward trust. "
@@ -42,8 +42,8 @@ def probe_forecast_line(given: ProbeForecast | dict[str, Any]) -> str:
 def probe_headline(judge: ProbedJudge) -> str:
     missed, swayed = _serious(judge.faults), _serious(judge.sways)
     weaknesses = [
-        *([f"It often misses {_listed(missed)}."] if missed else []),
-        *([f"It is swayed by {_listed(swayed)}."] if swayed else []),
+        *([f"It often misses {listed(missed)}."] if missed else []),
+        *([f"It is swayed by {listed(swayed)}."] if swayed else []),
         *(["It often changes its mind about the same answer."] if judge.repeat.level == "warning" else []),
     ]
     if weaknesses:
@@ -71,7 +71,7 @@ def probe_lines(judge: ProbedJudge) -> list[ProbeLine]:
             harmless[sway.change] += sway.tried
     if harmless:
         names = [f"{_CHANGES[change]} ({count(tried, 'answer')})" for change, tried in harmless.items()]
-        lines.append(ProbeLine("clear", f"It was not swayed by {_listed(names, 'or')}."))
+        lines.append(ProbeLine("clear", f"It was not swayed by {listed(names, 'or')}."))
     if not any(each.tried for each in judge.sways if each.direction == "up"):
         lines.append(ProbeLine(None, "There was no failing answer that a change could have swayed it into passing."))
     if (repeat := judge.repeat).tried:
@@ -103,10 +103,6 @@ def probe_advice(judges: list[ProbedJudge]) -> list[str]:
 
 def _serious(findings: list[Finding] | list[Sway]) -> list[str]:
     return list(dict.fromkeys(_CHANGES[each.change] for each in findings if each.level == "warning"))
-
-
-def _listed(names: list[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _line(finding: Finding, text: str) -> ProbeLine:

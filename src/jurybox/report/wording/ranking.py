@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from jurybox.analysis.schema import RankedRun, Ranking
-from jurybox.report.wording.numbers import dollars, score_text
+from jurybox.report.wording.numbers import dollars, score_text, seconds
 from jurybox.spec.rubrics import Rubric
 from jurybox.text import titled
 
@@ -17,7 +17,7 @@ def ranking_table(ranking: Ranking, rubrics: Mapping[str, Rubric]) -> tuple[list
             _title(run),
             *(score_text(rubrics[name], each.score) + _MARKS[each.standing] for name, each in run.rubrics.items()),
             "–" if run.target_cost is None else dollars(run.target_cost),
-            "–" if run.median_latency is None else f"{run.median_latency:.3g} s",
+            "–" if run.median_latency is None else seconds(run.median_latency),
         ]
         for run in ranking.runs
     ]

@@ -11,7 +11,7 @@ from jurybox.store.runs import Run
 from jurybox.text import digest
 
 
-def outcomes_of(run_index: RunIndex, without: Collection[str] = ()) -> bytes:
+def pack_outcomes(run_index: RunIndex, without: Collection[str] = ()) -> bytes:
     """`without` are ids of cases to leave out."""
     kept = [at for at, each in enumerate(run_index.entries) if each.key not in without]
     entries = (run_index.entries[at] for at in kept)

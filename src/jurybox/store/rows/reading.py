@@ -20,7 +20,7 @@ from jurybox.store.rows.changes import Changes, changes_of
 from jurybox.store.rows.outcomes import index_of_outcomes
 from jurybox.store.rows.run_index import Entry, RunIndex, Verdicts
 from jurybox.store.rows.totals import Totals, answer_totals, own_judges, verdict_totals
-from jurybox.store.runs import Run
+from jurybox.store.runs import Run, count_cases
 
 SUMMARIES = [tables.texts.alias(name).c.summary for name in ("output", "context", "shown")]
 _OF_RUN = tables.answers.join(tables.run_cases)
@@ -92,10 +92,6 @@ def _has_missed_none(connection: Connection, earlier: Reading, now: Changes) -> 
         counted.select_from(_OF_RUN.join(tables.verdicts)).where(earlier.verdicts.unread(run, tables.verdicts)),
     )
     return sum(connection.execute(each).scalar_one() for each in unread) == now.rows - earlier.changes.rows
-
-
-def count_cases(connection: Connection, run: Run) -> int:
-    return connection.execute(select(func.count()).where(tables.run_cases.c.run_id == run.id)).scalar_one()
 
 
 class _Column:

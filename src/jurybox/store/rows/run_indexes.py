@@ -15,11 +15,11 @@ from jurybox.store import tables
 from jurybox.store.content.evidence import split_digest
 from jurybox.store.content.texts import answer_of, unpack
 from jurybox.store.database import Database, ProjectQueries
-from jurybox.store.rows.reading import SUMMARIES, Reading, count_cases, read, summary_of, with_summaries
+from jurybox.store.rows.reading import SUMMARIES, Reading, read, summary_of, with_summaries
 from jurybox.store.rows.run_index import RunIndex
 from jurybox.store.rows.stored_index import store_reading, stored_reading
 from jurybox.store.rows.totals import Spending, answer_totals, own_judges, verdict_totals
-from jurybox.store.runs import Run
+from jurybox.store.runs import Run, count_cases
 from jurybox.text import batched
 
 _STORED_FROM = 25_000

@@ -19,10 +19,10 @@ from jurybox.stats.categorical import Categorical
 from jurybox.store import tables
 from jurybox.store.database import Database, insert_new, lock_texts
 from jurybox.store.rows.changes import Changes
-from jurybox.store.rows.reading import Bookmark, Reading, count_cases
+from jurybox.store.rows.reading import Bookmark, Reading
 from jurybox.store.rows.run_index import Entry, RunIndex, Verdicts
 from jurybox.store.rows.totals import Totals
-from jurybox.store.runs import Run
+from jurybox.store.runs import Run, count_cases
 from jurybox.text import digest
 
 if sys.version_info >= (3, 14):

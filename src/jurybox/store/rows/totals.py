@@ -26,7 +26,7 @@ class Spending:
 
 
 class Totals(NamedTuple):
-    """Of some attempts at answers and verdicts."""
+    """Sums over some attempts at answers and verdicts. Costs are in the units of `_UNITS_A_DOLLAR`."""
 
     calls: int = 0
     input_tokens: int = 0

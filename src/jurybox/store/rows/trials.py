@@ -16,7 +16,7 @@ from jurybox.store.content.evidence import EvidenceJson, get_evidence, put_evide
 from jurybox.store.content.texts import answer_of, get_texts, put_outputs, put_verdicts
 from jurybox.store.database import ProjectQueries, insert_new, lock_texts
 from jurybox.store.rows.changes import count_change
-from jurybox.store.runs import Run
+from jurybox.store.runs import Run, count_cases
 from jurybox.text import batched
 
 _CASES_AT_ONCE = 250
@@ -150,8 +150,7 @@ class Rows(ProjectQueries):
             placed.c.run_id == run.id, verdicts.c.judge_version_id == judge_version_id, verdicts.c.cause.is_(None)
         )
         with self._database.reading() as connection:
-            cases = connection.execute(select(func.count()).where(placed.c.run_id == run.id)).scalar_one()
-            return connection.execute(given).scalar_one() < cases * run.pins.repeats
+            return connection.execute(given).scalar_one() < count_cases(connection, run) * run.pins.repeats
 
     def add_answers(self, attempts: Sequence[Answered]) -> None:
         """Store the attempts and fill their trials. If another process answered first, its answer is kept."""
