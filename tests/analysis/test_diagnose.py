@@ -114,6 +114,7 @@ def test_the_tutorial_works_as_it_is_written(reader):
     shown = reader.run("jurybox demo")
     reader.run("cd jurybox-demo")
     check_the_demo(demo := reader.project, shown)
+    assert causes(demo)[0]["q21"] == "conflicting_source"  # The old page has a price where the new one says "free".
     for command in ("jurybox diagnose", "jurybox run --compare", "jurybox check"):
         reader.run(command)
         reader.quotes()

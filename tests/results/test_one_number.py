@@ -361,7 +361,7 @@ def test_every_front_door_gives_the_same_figure_and_verdict(project, serve, seed
     closing = made.run(changed=chance.choice([0.05, 0.5, 1]))
     assert closing == project.results() | {"stopped": closing["stopped"]}
     if seed % 4 > 1:
-        made.label(45)
+        made.label(45 if seed < 8 else 25)  # With every case labelled, the judges would correct nothing.
     made.override()
     web = TestClient(create_app(open_server(project.folder)), "http://127.0.0.1")
     pages, api = f"/p/{project.folder.name}", f"/api/v1/projects/{project.folder.name}/runs/2"

@@ -203,7 +203,9 @@ def _exported_run(name: str, rows: list[ExportedRow], project: Project) -> Compa
         for judge, verdict in row.judges.items():
             if verdict.label is not None:
                 no_claims = {claim.label for claim in verdict.claims} == {"not a claim"}
-                summary = VerdictSummary(_checked(verdict.label, rubric, name), verdict.score, no_claims, False, 0)
+                # A rating's score is only the rating rescaled, and must not be taken for a judge's confidence.
+                probability = None if rubric and rubric.scale else verdict.score
+                summary = VerdictSummary(_checked(verdict.label, rubric, name), probability, no_claims, False, 0)
                 said[versions.judges[judge]][position] = summary
     verdicts: dict[str, Verdicts] = {
         version: Categorical.of(map(found.get, range(len(entries)))) for version, found in said.items()

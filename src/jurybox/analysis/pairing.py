@@ -24,7 +24,9 @@ def cases_of(run_index: RunIndex, set_name: str) -> dict[CaseKey, int]:
 
 
 @dataclass(frozen=True)
-class Side:
+class RunCases:
+    """The shared cases as one of the two runs has them. `firsts` is the position of each one's first answer."""
+
     run_index: RunIndex
     firsts: Codes
 
@@ -45,8 +47,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Pairing:
-    before: Side
-    after: Side
+    before: RunCases
+    after: RunCases
     keys: list[str]
     added: int
     removed: int
@@ -57,7 +59,7 @@ class Pairing:
         old, new = cases_of(before, MAIN_SET) | cases_of(before, set_name), cases_of(after, set_name)
         shared = [case for case in new if case in old]
         sides = (
-            Side(run, np.array([places[case] for case in shared], np.intp))
+            RunCases(run, np.array([places[case] for case in shared], np.intp))
             for run, places in ((before, old), (after, new))
         )
         removed = sum(case not in new for case in cases_of(before, set_name))

@@ -217,10 +217,11 @@ class LabelledRuns:
         measured, versions = {run_index.entries[at].content_key for at in sample.measured}, dict[str, str]()
         for pins in (run_index.run.pins, *self.project.runs.history(run_index.run)):
             then = next((each for each in pins.spec.rubrics if each.name == rubric.name), None)
+            if not then or then.version != rubric.version:
+                continue
             for name, version in pins.judges.get(rubric.name, {}).items():
-                wanted = then and then.version == rubric.version and name in current and name not in versions
-                if then and wanted and measured.isdisjoint(tuned_on(cycles, then, pins.spec.judges[name])):
-                    versions[name] = version
+                if measured.isdisjoint(tuned_on(cycles, then, pins.spec.judges_of(then)[name])):
+                    versions.setdefault(name, version)
         return {name: versions[name] for name in current if name in versions}
 
     def labelled_before(self, number: int, rubric: Rubric) -> Iterator[LabelledRun]:
