@@ -123,3 +123,6 @@ def test_tuning_spends_no_rows_on_a_refused_key_and_offers_no_outdated_winner(pr
     assert "used up" in page() and "/tune/adopt" in page()
     project.spec(rubrics=[{**TONE, "criteria": "Is it kind?"}])
     assert "cannot be adopted" in page() and "/tune/adopt" not in page()
+    project.spec(rubrics=[TONE]).run()
+    project("delete", "--run", 1, "--yes")
+    assert "used up" in page() and "The full report" not in page()

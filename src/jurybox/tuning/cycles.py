@@ -48,7 +48,7 @@ def find_cycle(dataset: Dataset, options: TuningOptions) -> tuple[Cycle, list[st
     """Return the cycle to work on, and notes for the user. A new cycle is not stored yet, so it has no id."""
     earlier = dataset.project.tunings.load(dataset.rubric.name)
     last, notes = next((each for each in reversed(earlier) if each.plan.judge == dataset.judge), None), []
-    if last and not last.is_tested and held_out_is_used(last, earlier):
+    if last and (dataset.is_deleted(last) or (not last.is_tested and held_out_is_used(last, earlier))):
         last = None
     if last and not options.restart:
         same = last.plan.version == dataset.version and options.metric in (None, last.plan.metric)

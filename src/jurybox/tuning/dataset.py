@@ -76,7 +76,13 @@ class Dataset(ABC):
         cycles = [each for each in self.project.tunings.load(self.rubric.name) if each.plan.judge == self.judge]
         if not cycles:
             raise NotFound(f"{self.judge} has not been tuned on {self.rubric.name} yet.")
+        if self.is_deleted(cycles[-1]):
+            raise NotFound("The last tuning cycle is gone, since a run with its answers was deleted. Tune again.")
         return cycles[-1]
+
+    def is_deleted(self, cycle: Cycle) -> bool:
+        """Whether some of its answers can no longer be read."""
+        return False
 
     def settings_of(self, candidate: Candidate) -> JudgeSettings:
         settings = self.model(candidate.model) if candidate.model else self.settings

@@ -14,7 +14,7 @@ from jurybox.results.rows import marked_turn
 from jurybox.spec.models import JudgeSettings
 from jurybox.spec.rubrics import outcome_text
 from jurybox.store.rows.trials import Trial
-from jurybox.store.tunings import TuningRow, tuning_row_id
+from jurybox.store.tunings import Cycle, TuningRow, tuning_row_id
 from jurybox.text import digest
 from jurybox.tuning.dataset import Dataset
 from jurybox.tuning.splits import input_cluster_keys
@@ -42,6 +42,9 @@ class ProjectDataset(Dataset):
             [(each.case, each.answer.context if each.answer else []) for each in map(self.trial, rows)]
         )
         return [replace(row, ties=[*row.ties, key]) if key else row for row, key in zip(rows, keys, strict=True)]
+
+    def is_deleted(self, cycle: Cycle) -> bool:
+        return not {int(row.id.split("/")[0]) for row in cycle.plan.rows} <= set(self.project.runs.numbers())
 
     def too_few_labels(self, problem: str, more: int) -> JuryboxError:
         size = max(self._labelled_runs.record.sample_size, sum(row.random for row, _ in self._labelled.values()) + more)
