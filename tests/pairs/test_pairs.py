@@ -152,6 +152,7 @@ def test_the_two_columns_stay_tags_without_a_pairwise_rubric(project, judge):
 def test_mistakes_are_named(project, judge):
     project.cases(side("a"), "single.jsonl").spec(sets={"more": "single.jsonl"})
     assert "but this run judges pairs" in " ".join(project.error().split())
+    assert project.cases([{"input": "Q"}], "single.jsonl").run("--limit", 1)["sets"] == {}
     project.spec(sets={})
     assert "nothing under `output_b`" in project.cases([{"input": "Q", "output_a": "x"}]).error()
     assert "as well as" in project.cases([{**PAIRS[0], "output": "x"}]).error()

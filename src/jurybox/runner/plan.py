@@ -75,6 +75,8 @@ def plan_new(
         # These are not the answers that users were given, so they are no part of the score over time.
         unused.append(f"The inputs are {count(traffic.sampled, 'real request')} from {traffic.source}, asked again.")
         sets[MAIN_SET], traffic = Spool(map(as_test_case, sets[MAIN_SET])), None
+    elif spec.pairwise_rubrics and not source:  # A regression set waits for a run that has a target.
+        sets = {name: cases for name, cases in sets.items() if name == MAIN_SET or any(map(has_answer, cases))}
     if only is not None:
         unused = [f"This run has only {len(only):,} of the {count(len(sets[MAIN_SET]), 'case')}."]
         sets = {MAIN_SET: [case for case in sets[MAIN_SET] if case.id in only]}
