@@ -47,7 +47,7 @@ def overhead(peer):
         commands = {"Jurybox": None} | (
             {"pydantic-evals": [peer, Path(__file__).with_name("peer.py"), base_url]} if peer else {}
         )
-        rounds = [{name: run(1_000, base_url, command) for name, command in commands.items()} for _ in range(3)]
+        rounds = [{name: run(1_000, base_url, command) for name, command in commands.items()} for _ in range(9)]
         for name in commands:
             used = Used(*map(median, zip(*(each[name] for each in rounds), strict=True)))
             print(f"1,000 verdicts, {name}: {used.cpu:.2f} CPU-seconds, {used.seconds:.1f} s, {used.megabytes:.0f} MB")

@@ -1,6 +1,7 @@
 """The `jurybox` command. Each command imports its work on use, so that `--help` is quick."""
 
 import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ def _options(
 
 def main() -> None:
     tune_gc()
+    # Idle threads of NumPy and SciPy spin for 2^n cycles before they sleep. The default wastes a tenth of a short run.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     # Being told to end is like Ctrl-C: connections close, and a started application is stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console that is not UTF-8 cannot show every answer.
