@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 
 import pytest
+from support.processes import let_replies_be_stored
 from support.projects import TONE
 from support.servers import completion, refusal, word_judge
 from support.writer import Writer, tagged
@@ -253,6 +254,7 @@ def test_a_killed_generation_resumes(project, set_up):
     set_up(stalling, 3, generation={"scopes": "in"})
     process = project.start("generate", "cases", "--count", "20", "--approve")
     assert stalled.wait(60)
+    let_replies_be_stored()
     process.send_signal(signal.SIGKILL)
     process.communicate()
     release.set()

@@ -8,6 +8,7 @@ import threading
 import pytest
 from support.improving import ORIGINAL, case, improvable, models, reply_to
 from support.labelling import label, sample_rows, write_sheet
+from support.processes import let_replies_be_stored
 from support.projects import TONE
 
 pytestmark = pytest.mark.slow
@@ -145,14 +146,14 @@ def test_a_killed_search_repeats_only_the_calls_in_flight(project, serve):
         free.clear()
         process = project.start("improve", "tone")
         assert reached.acquire(timeout=60)
+        let_replies_be_stored()
         process.send_signal(signal.SIGKILL)
         process.wait()
         free.set()
     limit = 0
     found = improve(project)
     assert (found["prompt"], found["verdict"], found["runs"]) == (whole["prompt"], "better", ["1", "2"])
-    # At each kill, one call is in flight, and the reply before it may be on its way to the store.
-    assert calls + len(kills) <= len(server.requests) <= calls + 2 * len(kills)
+    assert len(server.requests) == calls + len(kills)
 
 
 @pytest.mark.parametrize("kind", ["function", "http"])

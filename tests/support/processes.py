@@ -9,6 +9,7 @@ import runpy
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import forkserver
 from multiprocessing.reduction import DupFd
@@ -127,3 +128,8 @@ class Command(_Forked):
             finally:
                 self.kill()
             return tuple(each.result() for each in reading)
+
+
+def let_replies_be_stored():
+    """The next call starts while earlier replies are being stored, so a kill at once would lose some of them too."""
+    time.sleep(2)

@@ -18,6 +18,7 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix, mean_absolute_e
 from support import ROOT
 from support.labelling import write_sheet
 from support.manual import follows
+from support.processes import let_replies_be_stored
 from support.servers import completion
 from support.web import until
 
@@ -142,6 +143,7 @@ def test_the_example_runs_every_stage_and_resumes_after_a_kill(project, serve):
     command = [sys.executable, EXAMPLE, "--data", "summeval.parquet", "--model", model]
     with subprocess.Popen(command, start_new_session=True) as first:
         until(lambda: len(server.requests) == 31)
+        let_replies_be_stored()
         os.killpg(first.pid, signal.SIGKILL)
     gate.set()
     assert "Better: “additive”" in subprocess.run(command, check=True, capture_output=True, text=True).stdout
