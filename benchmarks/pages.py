@@ -189,7 +189,8 @@ def time_pages(server: Server, rounds: int, size: int) -> dict[str, list[Timing]
 def time_keys(server: Server, presses: int) -> list[Timing]:
     """At two a second, which is faster than anybody reads."""
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.goto(f"{server.origin}{RESULTS}/review")
         page.locator("#item .asked").wait_for()
         page.evaluate(TIMER)

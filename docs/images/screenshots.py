@@ -69,7 +69,7 @@ def take_screenshots(page: Page, folder: Path, address: str) -> None:
 
 
 def main() -> None:
-    chromium = shutil.which("chromium")
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if not chromium:
         sys.exit("Chromium is not on PATH. To get it: apt install chromium")
     with TemporaryDirectory() as temporary, sync_playwright() as playwright:
