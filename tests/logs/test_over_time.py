@@ -53,7 +53,8 @@ def test_each_period_is_corrected_by_its_own_labels(traffic):
     assert label(traffic, 60, "--json").json["traffic"]["sampled"] == 100
     night(traffic, 1, 10, missed=50)
     assert traffic("compare", "--json").json["rubrics"]["tone"]["difference"] == 0
-    assert "The judge j has drifted. It caught" in " ".join(label(traffic, 60).out.split())
+    said = " ".join(label(traffic, 60).out.split())
+    assert "The judge j has drifted. It caught" in said and "do not go by the judges' score alone" in said
     first, second = (traffic.results(run)["rubrics"]["tone"] for run in (1, 2))
     traffic("export", "first.jsonl", "--run", 1)
     for baseline in (1, "first.jsonl"):

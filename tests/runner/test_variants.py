@@ -40,8 +40,9 @@ def crossed(project, serve):
 
 @pytest.mark.slow
 def test_two_prompts_by_two_models_end_in_one_table(project, crossed, request):
-    out = project("run").out
-    assert "small+kind (run 2) scores highest. large+terse (run 3), large+kind" in out
+    out = " ".join(project("run").out.split())
+    assert "small+kind (run 2), large+terse (run 3), large+kind (run 4) share the highest score." in out
+    assert "may be just as good" not in out
     assert "Clearly worse: small+terse (run 1)." in out and "48% (" in out
     assert {each.json["messages"][1]["content"] for each in crossed.requests} >= {"Gold plan: {{plan}} 7"}
 

@@ -69,7 +69,7 @@ def drift_line(drift: Drift) -> str:
     return (
         f"The judge {drift.judge} has drifted. It {did} {drift.agreed:,} of the {count(drift.labels, 'answer')} that "
         f"reviewers {theirs} lately, against {drift.agreed_before:,} of {drift.labels_before:,} before. "
-        "Read its disagreements, and go by the corrected score."
+        "Read its disagreements, and do not go by the judges' score alone."
     )
 
 

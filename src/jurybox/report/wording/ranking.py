@@ -15,7 +15,10 @@ def ranking_table(ranking: Ranking, rubrics: Mapping[str, Rubric]) -> tuple[list
     rows = [
         [
             _title(run),
-            *(score_text(rubrics[name], each.score) + _MARKS[each.standing] for name, each in run.rubrics.items()),
+            *(
+                score_text(rubrics[name], each.score) + _MARKS[_standing(ranking, run, name)]
+                for name, each in run.rubrics.items()
+            ),
             "–" if run.target_cost is None else dollars(run.target_cost),
             "–" if run.median_latency is None else seconds(run.median_latency),
         ]
@@ -28,16 +31,18 @@ def ranking_lines(ranking: Ranking, rubrics: Mapping[str, Rubric]) -> Iterator[s
     """For each rubric, which run scores highest, and which cannot be told from it."""
     for name, first in ranking.runs[0].rubrics.items():
         best, tied, worse = (
-            ", ".join(_title(run) for run in ranking.runs if run.rubrics[name].standing == standing)
+            [_title(run) for run in ranking.runs if _standing(ranking, run, name) == standing]
             for standing in ("best", "tied", "worse")
         )
         whose = "" if rubrics[name].match else " with your reviewers" if first.score.corrected else " with the judges"
         values = {run.rubrics[name].score.value for run in ranking.runs}
-        lead = "Every run has the same score" if len(values) == 1 else f"{best} scores highest"
+        verb = "scores highest" if len(best) == 1 else "share the highest score"
+        lead = "Every run has the same score" if len(values) == 1 else f"{', '.join(best)} {verb}"
         parts = [f"{lead}{whose}." if best else "No run has a score."]
-        parts += [f"{tied} may be just as good."] * bool(tied and len(values) > 1) + [
-            f"Clearly worse: {worse}."
-        ] * bool(worse)
+        if tied and len(values) > 1:
+            parts.append(f"{', '.join(tied)} may be just as good.")
+        if worse:
+            parts.append(f"Clearly worse: {', '.join(worse)}.")
         yield f"{titled(name)}: {' '.join(parts)}"
 
 
@@ -59,6 +64,13 @@ def ranking_caveats(ranking: Ranking, rubrics: Mapping[str, Rubric]) -> Iterator
     )
     if any(not (each.score.corrected or rubrics[name].match) for name, each in ranking.runs[0].rubrics.items()):
         yield "To rank the runs as your reviewers would, label the sample of every one."
+
+
+def _standing(ranking: Ranking, run: RankedRun, rubric: str) -> str:
+    """The others are compared with one best run, but a run with the very same score shares its place."""
+    own, every = run.rubrics[rubric], (each.rubrics[rubric] for each in ranking.runs)
+    best = [(each.score.value, each.score.failed) for each in every if each.standing == "best"]
+    return "best" if own.standing == "tied" and (own.score.value, own.score.failed) in best else own.standing
 
 
 def _title(run: RankedRun) -> str:
