@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+from playwright.sync_api import expect
 from support import tuning
 from support.labelling import answer, judged
 from support.projects import TONE
@@ -135,3 +136,27 @@ def test_a_prompt_goes_out_of_use_with_the_question_that_it_was_written_for(proj
     assert "prompt" not in settings(project)["rubrics"][0] | settings(project)["judges"]["j"]
     kept = {each.read_text() for each in (project.folder / "prompts").iterdir()}
     assert kept == {"Say rude if it is curt.", "Look for manners."}
+
+
+@pytest.mark.parametrize("agrees", [False, True])
+def test_a_button_pressed_before_the_script_has_loaded_still_asks_first(project, site, page, agrees):
+    project.spec(knowledge=["docs/"], rubrics=["accuracy"])
+    project.write("docs/fees.md", "A permit costs £72.")
+    project.write("docs/bins.md", "Bins go out on Monday.")
+    page.goto(site.url("/documents"))
+    address = page.get_by_role("link", name="fees.md").evaluate("link => link.href")
+    held = []
+    page.route("**/forms.js", lambda route: held.append(route), times=1)
+    page.goto(address, wait_until="commit")
+    page.get_by_role("button", name="Remove it").click()
+    assert (project.folder / "docs/fees.md").exists()
+
+    with page.expect_event("dialog") as asked:
+        held[0].continue_()
+    if agrees:
+        asked.value.accept()
+        expect(page.locator("#said")).to_contain_text("fees.md")
+    else:
+        asked.value.dismiss()
+        page.wait_for_load_state("networkidle")
+    assert (project.folder / "docs/fees.md").exists() != agrees
