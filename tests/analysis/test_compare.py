@@ -103,6 +103,7 @@ def test_the_pages_lead_from_the_trend_to_the_answers(project, site, page, serve
     page.get_by_role("button", name="Compare").click()
     expect(page.locator(".headline")).to_contain_text("the judges prefer run 2")
     page.get_by_role("link", name="Fixed (19)").click()
+    page.wait_for_load_state()  # `count` does not wait for the page.
     assert 0 < page.locator(".changed del").count() < 2 * 19
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="show me everything").click()

@@ -121,6 +121,7 @@ def test_labels_rank_the_runs_only_when_every_run_has_them_and_failing_wins_noth
         sample = found[name].sample(60)
         found[name].label(sample.assign(tone=~sample["output"].str.contains("bad")))
     assert [each.rubrics["tone"].standing for each in found.ranking().runs] == ["worse", "best", "tied"]
+    assert "plain (run 2) scores highest with your reviewers. fails (run 3) may be just as good." in repr(found)
 
 
 @pytest.mark.slow
